@@ -1,0 +1,21 @@
+"""An IMAP client that reads, appends and creates folders, and can change nothing else."""
+
+from mailhold.imap.client import Session
+from mailhold.imap.errors import CommandRefused, ImapError, LoginRefused
+from mailhold.imap.folders import Folder, Role, default_name, special_folder
+from mailhold.imap.login import connect
+from mailhold.imap.responses import Entry, FolderStatus
+
+__all__ = [
+    "CommandRefused",
+    "Entry",
+    "Folder",
+    "FolderStatus",
+    "ImapError",
+    "LoginRefused",
+    "Role",
+    "Session",
+    "connect",
+    "default_name",
+    "special_folder",
+]

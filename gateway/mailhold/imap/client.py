@@ -1,0 +1,185 @@
+"""What can be asked of a mailbox."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from datetime import date
+
+from mailhold.imap import arguments, responses, utf7
+from mailhold.imap.arguments import MAX_UID, Argument
+from mailhold.imap.errors import CommandRefused
+from mailhold.imap.folders import Folder
+from mailhold.imap.responses import Entry, FolderStatus, Items
+from mailhold.imap.session import Connection
+
+_UIDS_PER_COMMAND = 5000
+
+
+class Session:
+    """A logged-in connection. Cancelling a call that is under way closes it."""
+
+    def __init__(self, connection: Connection, capabilities: frozenset[str]) -> None:
+        self.can_idle = "IDLE" in capabilities
+        self._connection = connection
+        self._capabilities = capabilities
+        self._spellings: dict[str, bytes] = {}
+        self._open: str | None = None
+        self._last_examined: dict[str, FolderStatus] = {}
+        self._just_refreshed = False
+
+    async def folders(self) -> list[Folder]:
+        # With both of these, a server need not give the roles unless it is asked for them.
+        ask_for_roles = {"SPECIAL-USE", "LIST-EXTENDED"} <= self._capabilities
+        options = ["RETURN (SPECIAL-USE)"] if ask_for_roles else []
+        found = list(responses.listed(await self._connection.run("LIST", '""', '"*"', *options)))
+        self._spellings = {folder.name: spelling for folder, spelling in found}
+        return [folder for folder, _ in found]
+
+    async def create(self, name: str) -> None:
+        """Make a folder. One that exists already is no error."""
+        try:
+            await self._connection.run("CREATE", self._spelled(name))
+        except CommandRefused:
+            if not any(
+                folder.name == name and "\\noselect" not in folder.attributes
+                for folder in await self.folders()
+            ):
+                raise
+
+    async def examine(self, name: str) -> FolderStatus:
+        """Open a folder, read-only, for the calls that take or give UIDs."""
+        self._open = None
+        answer = await self._connection.run("EXAMINE", self._spelled(name))
+        uidvalidity, uidnext, exists = responses.examined_counts(answer)
+        if uidvalidity is None:
+            raise CommandRefused(
+                f"The IMAP server {self._connection.address} gives no UIDVALIDITY for {name!r}, "
+                "so its mail cannot be followed."
+            )
+        if not uidnext:
+            uidnext = max(await self._search("UID *") if exists else [], default=0) + 1
+        status = FolderStatus(uidvalidity, uidnext, exists)
+        # The count that opening gives is no news, but mail since the last opening is.
+        before = self._last_examined.get(name, status)
+        changed = (before.uidvalidity, before.uidnext) != (uidvalidity, uidnext)
+        self._connection.new_mail = changed or self._connection.exists != exists
+        self._open, self._last_examined[name], self._just_refreshed = name, status, True
+        return status
+
+    async def status(self, name: str) -> FolderStatus:
+        """A folder's numbers. The open folder stays open."""
+        items = "(UIDVALIDITY UIDNEXT MESSAGES)"
+        answer = await self._connection.run("STATUS", self._spelled(name), items)
+        uidvalidity, uidnext, exists = responses.status_counts(answer)
+        if uidvalidity is not None and uidnext:
+            return FolderStatus(uidvalidity, uidnext, exists)
+        if (was_open := self._open) is None:
+            return await self.examine(name)
+        known_by = self._last_examined[was_open].uidvalidity
+        had_news = self._connection.new_mail
+        try:
+            return await self.examine(name)
+        finally:
+            if (await self.examine(was_open)).uidvalidity != known_by:
+                raise self._connection.fail(f"renumbered the folder {was_open!r}")
+            self._connection.new_mail |= had_news
+
+    async def uids(
+        self, first: int = 1, last: int | None = None, *, since: date | None = None
+    ) -> list[int]:
+        """The UIDs from `first` to `last`, ascending, of mail received on or after `since`."""
+        first, top = max(first, 1), MAX_UID if last is None else min(last, MAX_UID)
+        if first > top:
+            return []
+        criteria = f"UID {first}:{'*' if last is None else top}"
+        if since:
+            criteria += f" SINCE {arguments.day(since)}"
+        await self._refresh()
+        # Mail that is announced during a search may be missing from its result.
+        for _ in range(2):
+            self._connection.new_mail = False
+            found = await self._search(criteria)
+            if not self._connection.new_mail:
+                break
+        # "8:*" also names the last mail when its UID is 7.
+        return [uid for uid in found if first <= uid <= top]
+
+    async def find(self, header: str, value: str) -> list[int]:
+        """The UIDs of mail whose header contains `value`, ignoring case."""
+        if not value or "\0" in value:
+            return []
+        charset = [] if value.isascii() else ["CHARSET UTF-8"]
+        field, text = (arguments.string(each.encode(errors="replace")) for each in (header, value))
+        await self._connection.run("NOOP")
+        return await self._search(*charset, "HEADER", field, text)
+
+    async def describe(self, uids: Sequence[int]) -> list[Entry]:
+        """An entry for each of these mails that still exists, by ascending UID."""
+        fetched = self._fetch(uids, "RFC822.SIZE FLAGS INTERNALDATE")
+        return [entry async for uid, items in fetched if (entry := responses.entry(uid, items))]
+
+    async def fetch(self, uids: Sequence[int], *, headers_only: bool = False) -> dict[int, bytes]:
+        """Raw mail by ascending UID, left unread. One that is gone or comes empty is absent."""
+        fetched = self._fetch(uids, "BODY.PEEK[HEADER]" if headers_only else "BODY.PEEK[]")
+        return {uid: raw async for uid, items in fetched if (raw := responses.content(items))}
+
+    async def append(self, name: str, raw: bytes, flags: Sequence[str]) -> None:
+        options = [arguments.flag_list(flags)] if flags else []
+        await self._connection.run("APPEND", self._spelled(name), *options, raw)
+
+    async def wait_for_mail(self, seconds: float) -> None:
+        """Return when the open folder may have mail that `uids` has not seen, or time is up.
+
+        Without IDLE this only lets the time pass.
+        """
+        if not self.can_idle:
+            if not self._connection.new_mail:
+                await asyncio.sleep(seconds)
+            self._connection.new_mail = self._just_refreshed = False
+            return
+        try:
+            await self._connection.idle_for(seconds)
+        except CommandRefused:
+            if self._open is None:
+                raise
+            self.can_idle = False
+        self._just_refreshed = self.can_idle
+
+    def _spelled(self, name: str) -> Argument:
+        return arguments.string(self._spellings.get(name) or utf7.encode(name).encode())
+
+    async def _refresh(self) -> None:
+        """Some servers search only the mail that they have announced, and announce on NOOP."""
+        if not self._just_refreshed:
+            await self._connection.run("NOOP")
+        self._just_refreshed = False
+
+    async def _search(self, *criteria: Argument) -> list[int]:
+        try:
+            return responses.searched(await self._connection.run("UID SEARCH", *criteria))
+        except CommandRefused:
+            # Some servers refuse "*" in an empty folder.
+            if self._open and self._connection.exists == 0:
+                return []
+            raise
+
+    async def _fetch(self, uids: Sequence[int], items: str) -> AsyncIterator[tuple[int, Items]]:
+        wanted = set(uids)
+        for uid_set in arguments.uid_sets(wanted, self._uids_per_command()):
+            try:
+                answer = await self._connection.run("UID FETCH", uid_set, f"(UID {items})")
+            except CommandRefused as refusal:
+                # How servers say that some of the mail is gone, after giving the rest.
+                if refusal.code != "EXPUNGEISSUED" and "no longer exist" not in str(refusal):
+                    raise
+                answer = list(refusal.responses)
+            fetched = responses.fetched(answer)
+            for uid in sorted(fetched.keys() & wanted):
+                yield uid, fetched[uid]
+
+    def _uids_per_command(self) -> int:
+        """A server that states a MESSAGELIMIT (RFC 9738) cuts longer answers short."""
+        for capability in self._capabilities:
+            name, _, value = capability.partition("=")
+            if name == "MESSAGELIMIT" and (limit := responses.number(value.encode())):
+                return limit
+        return _UIDS_PER_COMMAND

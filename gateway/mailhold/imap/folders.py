@@ -1,0 +1,81 @@
+"""Which folder plays which role."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+Role = Literal["sent", "drafts", "archive", "all", "junk", "trash"]
+
+# Best first. The first is also the name that a new folder gets.
+_KNOWN_NAMES: dict[Role, str] = {
+    "sent": "Sent|Sent Items|Sent Messages|Sent Mail|Gesendet|Gesendete Elemente|"
+    "Gesendete Objekte|Envoyés|Éléments envoyés|Messages envoyés|Enviados|Elementos enviados|"
+    "Itens Enviados|Enviadas|Posta inviata|Inviata|Inviati|Verzonden|Verzonden items|Skickat|"
+    "Sendt|Lähetetyt|Wysłane|Elementy wysłane|Odeslané|Gönderilmiş Öğeler|Отправленные|"
+    "Надіслані|送信済み|送信済みアイテム|已发送|已发送邮件|寄件備份|보낸 편지함",
+    "drafts": "Drafts|Draft|Entwürfe|Brouillons|Borradores|Rascunhos|Bozze|Concepten|Utkast|"
+    "Kladder|Luonnokset|Robocze|Wersje robocze|Kopie robocze|Koncepty|Taslaklar|Черновики|"
+    "Чернетки|下書き|草稿箱|草稿|임시 보관함",
+    "archive": "Archive|Archives|Archiv|Archivo|Arquivo|Archivio|Archief|Arkiv|Arkisto|Archiwum|"
+    "Arşiv|Архив|Архів|アーカイブ|归档|存档|보관함",
+    "all": "All Mail|Alle Nachrichten|Tous les messages|Todos|Todos os e-mails|Tutti i messaggi|"
+    "Alle e-mail|Вся почта|すべてのメール|所有邮件|전체보관함",
+    "junk": "Junk|Spam|Junk Email|Junk E-mail|Junk Mail|Bulk Mail|Junk-E-Mail|Spamverdacht|"
+    "Courrier indésirable|Indésirables|Correo no deseado|Lixo Eletrônico|Posta indesiderata|"
+    "Ongewenste e-mail|Skräppost|Roskaposti|Спам|迷惑メール|垃圾邮件|스팸함",
+    "trash": "Trash|Deleted Items|Deleted Messages|Bin|Papierkorb|Gelöschte Elemente|Gelöscht|"
+    "Corbeille|Éléments supprimés|Papelera|Elementos eliminados|Lixeira|Itens Excluídos|Cestino|"
+    "Prullenbak|Verwijderde items|Papperskorg|Roskakori|Kosz|Koš|Корзина|Удаленные|ゴミ箱|"
+    "已删除|휴지통",
+}
+_PREFIXES = ("", "inbox.", "inbox/", "[gmail]/", "[google mail]/")
+_ROLE_ATTRIBUTES = frozenset(f"\\{role}" for role in _KNOWN_NAMES)
+_CANNOT_OPEN = frozenset({"\\noselect", "\\nonexistent"})
+
+
+@dataclass(frozen=True, slots=True)
+class Folder:
+    name: str
+    attributes: frozenset[str] = frozenset()
+    """In lower case, with their backslash."""
+
+
+def special_folder(
+    folders: Sequence[Folder], role: Role, override: str | None = None
+) -> str | None:
+    """The override, else the folder that the server marks for the role, else a known name."""
+    if override:
+        return override
+    usable = [folder for folder in folders if not folder.attributes & _CANNOT_OPEN]
+    for folder in usable:
+        if f"\\{role}" in folder.attributes:
+            return folder.name
+    unmarked = {
+        _folded(folder.name): folder.name
+        for folder in reversed(usable)
+        if not folder.attributes & _ROLE_ATTRIBUTES
+    }
+    for name in _folded(_KNOWN_NAMES[role]).split("|"):
+        for prefix in _PREFIXES:
+            if found := unmarked.get(prefix + name):
+                return found
+    return None
+
+
+def default_name(folders: Sequence[Folder], role: Role) -> str:
+    """The name to create for a role: under INBOX, if that is where every other folder is."""
+    name = _KNOWN_NAMES[role].partition("|")[0]
+    others = [
+        folder.name.upper()
+        for folder in folders
+        if folder.name.upper() != "INBOX" and not folder.attributes & _CANNOT_OPEN
+    ]
+    for prefix in ("INBOX.", "INBOX/"):
+        if others and all(other.startswith(prefix) for other in others):
+            return prefix + name
+    return name
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()

@@ -1,0 +1,136 @@
+"""What responses mean. Anything unasked for or malformed is passed over."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from mailhold.imap import utf7
+from mailhold.imap.arguments import MONTHS
+from mailhold.imap.folders import Folder
+from mailhold.imap.reader import Response, Value
+
+Items = dict[bytes, Value]
+
+_INTERNAL_DATE = re.compile(r" ?(\d\d?)-(\w{3})-(\d{4}) (\d\d:\d\d:\d\d) ?([+-]\d{4})?")
+
+
+@dataclass(frozen=True, slots=True)
+class FolderStatus:
+    uidvalidity: int
+    uidnext: int
+    exists: int
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    uid: int
+    size: int
+    flags: frozenset[str]
+    """In lower case, with their backslash."""
+    received_at: datetime
+
+
+def number(value: Value) -> int | None:
+    return int(value) if isinstance(value, bytes) and value.isdigit() and len(value) < 21 else None
+
+
+def capabilities(responses: Iterable[Response]) -> frozenset[str]:
+    """From CAPABILITY responses, and from the code that a greeting or an OK may carry."""
+    names = b""
+    for response in responses:
+        code, value = response.code
+        if "CAPABILITY" in (response.kind, code):
+            names = value or response.text
+    return frozenset(names.decode("latin-1").upper().split())
+
+
+def listed(responses: Iterable[Response]) -> Iterator[tuple[Folder, bytes]]:
+    """Each folder, with its name as the server spells it."""
+    for values in _values_of("LIST", responses):
+        if len(values) >= 3 and not isinstance(values[2], list):
+            spelling = b"NIL" if values[2] is None else values[2]
+            name = utf7.decode(spelling.decode(errors="replace"))
+            yield Folder("INBOX" if name.upper() == "INBOX" else name, _words(values[0])), spelling
+
+
+def examined_counts(responses: Iterable[Response]) -> tuple[int | None, int | None, int]:
+    """UIDVALIDITY, UIDNEXT and the number of mails, from the answer to EXAMINE."""
+    items: Items = {}
+    exists = None
+    for response in responses:
+        code, value = response.code
+        if code:
+            items[code.encode("latin-1")] = value.strip()
+        elif response.kind == "EXISTS":
+            exists = response.number
+    return _counts(items, exists)
+
+
+def status_counts(responses: Iterable[Response]) -> tuple[int | None, int | None, int]:
+    """The same, from the answer to STATUS."""
+    items: Items = {}
+    for values in _values_of("STATUS", responses):
+        items = _items(values[-1])
+    return _counts(items, number(items.get(b"MESSAGES")))
+
+
+def searched(responses: Iterable[Response]) -> list[int]:
+    words = (word for each in responses if each.kind == "SEARCH" for word in each.text.split())
+    return sorted({uid for word in words if (uid := number(word))})
+
+
+def fetched(responses: Iterable[Response]) -> dict[int, Items]:
+    """The items of each UID. A server may spread one mail's items over several responses."""
+    mails: dict[int, Items] = {}
+    for values in _values_of("FETCH", responses):
+        items = _items(values[0])
+        if uid := number(items.get(b"UID")):
+            mails.setdefault(uid, {}).update(items)
+    return mails
+
+
+def entry(uid: int, items: Items) -> Entry | None:
+    """None for a mere notice of changed flags. A bad size or date never hides a mail."""
+    if b"RFC822.SIZE" not in items and b"INTERNALDATE" not in items:
+        return None
+    size = number(items.get(b"RFC822.SIZE")) or 0
+    return Entry(uid, size, _words(items.get(b"FLAGS")), _moment(items.get(b"INTERNALDATE")))
+
+
+def content(items: Items) -> bytes | None:
+    for name, value in items.items():
+        if name.startswith(b"BODY[") and isinstance(value, bytes) and value:
+            return value
+    return None
+
+
+def _counts(items: Items, exists: int | None) -> tuple[int | None, int | None, int]:
+    return number(items.get(b"UIDVALIDITY")), number(items.get(b"UIDNEXT")), exists or 0
+
+
+def _values_of(kind: str, responses: Iterable[Response]) -> Iterator[list[Value]]:
+    return filter(None, (response.values() for response in responses if response.kind == kind))
+
+
+def _items(pairs: Value) -> Items:
+    if not isinstance(pairs, list):
+        return {}
+    named = zip(pairs[::2], pairs[1::2], strict=False)
+    return {name.upper(): value for name, value in named if isinstance(name, bytes)}
+
+
+def _words(value: Value) -> frozenset[str]:
+    words = value if isinstance(value, list) else []
+    return frozenset(w.decode(errors="replace").lower() for w in words if isinstance(w, bytes))
+
+
+def _moment(value: Value) -> datetime:
+    """A mail whose date cannot be read counts as received now."""
+    if isinstance(value, bytes) and (found := _INTERNAL_DATE.match(value.decode("latin-1"))):
+        day, month, year, clock, zone = found.groups("+0000")
+        with suppress(ValueError, OverflowError):
+            iso = f"{year}-{MONTHS.index(month.title()) + 1:02}-{day:0>2}T{clock}{zone}"
+            return datetime.fromisoformat(iso).astimezone(UTC)
+    return datetime.now(UTC)

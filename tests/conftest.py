@@ -1,0 +1,52 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support import dovecot_server
+from tests.support.dovecot import Dovecot, Mailbox
+from tests.support.needs import missing
+from tests.support.smtp import SmtpSink
+
+settings.register_profile(
+    "repeatable",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("repeatable")
+
+# Playwright looks for its browsers under HOME, which each test moves.
+os.environ.setdefault("XDG_CACHE_HOME", str(Path.home() / ".cache"))
+
+
+@pytest.fixture(autouse=True)
+def _isolated_environment(tmp_path, monkeypatch):
+    """No test may see the developer's own mailbox or home."""
+    for name in list(os.environ):
+        upper = name.upper()
+        if upper.startswith(("EMAIL_", "MAILHOLD_")) and not upper.startswith("MAILHOLD_TEST_"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("MAILHOLD_HOME", str(tmp_path / ".mailhold"))
+
+
+@pytest.fixture(scope="session")
+def dovecot():
+    if dovecot_server.find_program() is None:
+        missing("Dovecot", dovecot_server.INSTALL)
+    with Dovecot() as server:
+        yield server
+
+
+@pytest.fixture
+def mailbox(dovecot):
+    return Mailbox(dovecot)
+
+
+@pytest.fixture
+def smtp():
+    with SmtpSink() as sink:
+        yield sink
