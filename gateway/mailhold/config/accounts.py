@@ -1,0 +1,212 @@
+"""An account with everything inherited, defaulted and checked."""
+
+import ssl
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import model_validator
+
+from mailhold.config.merge import Places
+from mailhold.config.providers import PROVIDERS, authserv_ids_at
+from mailhold.config.schema import (
+    ACCOUNTS,
+    DEFAULT_ACCOUNT,
+    EMAIL,
+    Access,
+    AccountEntry,
+    AdmitRule,
+    Email,
+    Folders,
+    Inherited,
+    Release,
+    Section,
+    Security,
+    ServerEntry,
+)
+from mailhold.config.secret import Secret
+from mailhold.config.values import is_loopback
+from mailhold.config.variable_names import LOGIN_VARIABLES
+from mailhold.config.written import KeyPath
+from mailhold.errors import SettingsError
+from mailhold.message.model import Identity
+
+_Protocol = Literal["imap", "smtp"]
+_USUAL_PORT = {
+    "imap": {None: 993, Security.TLS: 993, Security.STARTTLS: 143, Security.NONE: 143},
+    "smtp": {None: 587, Security.TLS: 465, Security.STARTTLS: 587, Security.NONE: 25},
+}
+_PLAIN_TEXT_RULE = "may be none only for a loopback host. Use tls or starttls"
+
+
+class Server(Section):
+    host: str
+    port: int
+    security: Security
+    username: str = ""
+    password: Secret | None = None
+    ca_file: Path | None = None
+
+    @model_validator(mode="after")
+    def _encrypted_unless_local(self) -> Self:
+        if self.security is Security.NONE and not is_loopback(self.host):
+            raise ValueError(f"security {_PLAIN_TEXT_RULE}")
+        return self
+
+    def tls_context(self) -> ssl.SSLContext:
+        """Checks the certificate and the host name. Shared between servers: do not change it."""
+        return _tls_context(self.ca_file)
+
+
+class Account(Section):
+    name: str
+    identities: tuple[Identity, ...]
+    imap: Server
+    smtp: Server | None = None
+    provider: str | None = None
+    release: Release = Release.NONE
+    allowed_senders: tuple[str, ...] = ()
+    trust_from_header: bool = False
+    authserv_ids: tuple[str, ...] = ()
+    admit: tuple[AdmitRule, ...] = ()
+    folders: Folders = Folders()
+    save_sent: bool = True
+    access: Access = Access.READ_ONLY
+
+    @property
+    def address(self) -> str:
+        return self.identities[0].address
+
+    @property
+    def addresses(self) -> frozenset[str]:
+        return frozenset(identity.address.lower() for identity in self.identities)
+
+
+class AccountResolver:
+    def __init__(self, key: str, entry: AccountEntry, email: Email, places: Places) -> None:
+        self._key = key
+        self._path: KeyPath = (*ACCOUNTS, key)
+        self._places = places
+        inherited = set(Inherited.model_fields) - entry.model_fields_set
+        update: dict[str, Any] = {name: getattr(email, name) for name in inherited}
+        if "name" not in entry.model_fields_set:
+            update["name"] = key
+        self._entry = entry.model_copy(update=update)
+        self._preset = PROVIDERS[entry.provider] if entry.provider else None
+        self._ca_path = (*(EMAIL if "ca_file" in inherited else self._path), "ca_file")
+
+    def resolve(self, *, live: bool) -> Account:
+        entry = self._entry
+        address = entry.address or ""
+        imap, smtp = self._server("imap", address), self._server("smtp", address)
+        needed: dict[tuple[str, ...], object] = {
+            ("address",): address,
+            ("password",): entry.password or entry.imap.password,
+            ("imap", "host"): imap,
+        }
+        if live or entry.release is Release.SMTP or entry.smtp.model_fields_set:
+            needed["smtp", "host"] = smtp
+        if imap is None or not all(needed.values()):
+            raise self._incomplete([keys for keys, value in needed.items() if not value])
+        if entry.ca_file:
+            try:
+                imap.tls_context()
+            except SettingsError as error:
+                raise SettingsError(f"{self._places.of(self._ca_path)}: {error}") from None
+        preset_ids = (self._preset.authserv_id,) if self._preset else authserv_ids_at(imap.host)
+        return Account(
+            name=entry.name,
+            identities=self._identities(address),
+            imap=imap,
+            smtp=smtp,
+            provider=entry.provider,
+            release=entry.release,
+            allowed_senders=entry.allowed_senders,
+            trust_from_header=entry.trust_from_header,
+            authserv_ids=entry.authserv_id or preset_ids,
+            admit=entry.admit,
+            folders=entry.folders,
+            save_sent=entry.save_sent,
+            access=entry.access,
+        )
+
+    def _identities(self, address: str) -> tuple[Identity, ...]:
+        entry = self._entry
+        found = {address.lower(): Identity(address, entry.display_name, entry.signature.rstrip())}
+        for index, alias in enumerate(entry.aliases):
+            name = entry.display_name if alias.display_name is None else alias.display_name
+            signature = entry.signature if alias.signature is None else alias.signature
+            identity = Identity(alias.address, name, signature.rstrip())
+            earlier = found.setdefault(alias.address.lower(), identity)
+            if (earlier.display_name, earlier.signature) != (name, identity.signature):
+                raise self._wrong(
+                    ("aliases", index), "repeats an address with another name or signature"
+                )
+        return tuple(found.values())
+
+    def _server(self, protocol: _Protocol, address: str) -> Server | None:
+        entry, preset = self._entry, self._preset
+        given: ServerEntry = getattr(entry, protocol)
+        host, port, username = given.host, given.port, address
+        if preset and protocol == "imap":
+            host = host or preset.imap_host
+            if preset.imap_user_is_local_part:
+                username = address.rpartition("@")[0]
+        elif preset and host in (None, preset.smtp_host):
+            host = preset.smtp_host
+            port = port or (None if given.security else preset.smtp_port)
+        if host is None:
+            return None
+        port = port or _USUAL_PORT[protocol][given.security]
+        security = given.security or _usual_security(protocol, port)
+        if security is Security.NONE and not is_loopback(host):
+            raise self._wrong((protocol, "security"), _PLAIN_TEXT_RULE)
+        return Server(
+            host=host,
+            port=port,
+            security=security,
+            username=given.username or entry.username or username,
+            password=given.password or entry.password,
+            ca_file=entry.ca_file,
+        )
+
+    def _wrong(self, keys: KeyPath, problem: str) -> SettingsError:
+        return SettingsError(self._places.describe((*self._path, *keys), problem))
+
+    def _incomplete(self, missing: list[tuple[str, ...]]) -> SettingsError:
+        names = [".".join(keys) for keys in missing]
+        advice = ""
+        if self._key == DEFAULT_ACCOUNT:
+            variable = {keys: name for name, keys in LOGIN_VARIABLES.items()}
+            names = [f"{variable[keys]} ({'.'.join(keys)})" for keys in missing]
+            advice = (
+                " The EMAIL_ variables describe only this account; to give one to another, "
+                "write password: {env: EMAIL_PASSWORD} there."
+            )
+        if missing == [("smtp", "host")]:
+            advice = " SMTP is needed when the switch is off, or release is smtp."
+        return SettingsError(
+            f"{self._places.of(self._path)}: the account '{self._entry.name}' also needs "
+            f"{', '.join(names)}.{advice}"
+        )
+
+
+def _usual_security(protocol: _Protocol, port: int) -> Security:
+    # 1143 is Proton Bridge. On other odd ports these are Hermes' choices.
+    implicit = port not in (143, 1143) if protocol == "imap" else port == 465
+    return Security.TLS if implicit else Security.STARTTLS
+
+
+def _tls_context(ca_file: Path | None) -> ssl.SSLContext:
+    try:
+        return _cached_context(ca_file, ca_file.stat().st_mtime_ns if ca_file else 0)
+    except ssl.SSLError:
+        problem = "holds no PEM certificate"
+    except OSError as error:
+        problem = f"cannot be read: {error.strerror}"
+    raise SettingsError(f"ca_file {ca_file} {problem}.")
+
+
+@lru_cache(maxsize=32)
+def _cached_context(ca_file: Path | None, _modified: int) -> ssl.SSLContext:
+    return ssl.create_default_context(cafile=ca_file)

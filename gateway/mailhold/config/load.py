@@ -1,0 +1,134 @@
+"""From the home and the environment to Settings."""
+
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+import tzlocal
+
+from mailhold.config.accounts import Account, AccountResolver
+from mailhold.config.home import (
+    CONFIG_FILE,
+    ENV_FILE,
+    absolute,
+    read_settings_file,
+    resolve_home,
+    unread_settings_files,
+)
+from mailhold.config.layer import Layer
+from mailhold.config.merge import Places, merge
+from mailhold.config.schema import ACCOUNTS, DEFAULT_ACCOUNT, EMAIL, Document, Email, EmailEntry
+from mailhold.config.settings import Settings, check_admission
+from mailhold.config.switch import SWITCH_PATH, SWITCH_VARIABLES, read_switch, unset_switch_error
+from mailhold.config.variable_names import variable_trees
+from mailhold.config.variables import Variables
+from mailhold.config.written import line_place
+from mailhold.config.yaml_file import parse_yaml
+from mailhold.errors import SettingsError
+
+_TELEGRAM = ("approvals", "telegram")
+
+
+def load_settings(
+    home: Path | str | None = None,
+    environ: Mapping[str, str] | None = None,
+    *,
+    check_senders: bool = True,
+) -> Settings:
+    """Opens no connection, creates nothing, runs no command, and raises only SettingsError."""
+    environ = os.environ if environ is None else environ
+    home = resolve_home(home or environ.get("MAILHOLD_HOME") or "~/.mailhold")
+    try:
+        settings = _load(home, environ)
+    except OSError as error:
+        raise SettingsError(f"{error.filename or home} cannot be read: {error.strerror}.") from None
+    if check_senders:
+        check_admission(settings)
+    return settings
+
+
+def _load(home: Path, environ: Mapping[str, str]) -> Settings:
+    variables = (
+        Variables.from_environment(environ),
+        Variables.from_file(read_settings_file(home, ENV_FILE), home / ENV_FILE),
+    )
+    tree = parse_yaml(
+        read_settings_file(home, CONFIG_FILE), partial(line_place, home / CONFIG_FILE)
+    )
+    givens = [source.get(name) for source in variables for name in SWITCH_VARIABLES]
+    switch = read_switch(filter(None, [*givens, tree.at(*SWITCH_PATH)]))
+
+    file_layer = Layer(tree, home, variables)
+    has_default = (*ACCOUNTS, DEFAULT_ACCOUNT) in file_layer.places
+    trees = variable_trees(variables, secret_names=file_layer.secret_names, has_default=has_default)
+    layers = [*(Layer(tree, home, variables) for tree in trees), file_layer]
+    document, places = merge(layers), Places(layers)
+
+    if switch is None:
+        _refuse_signs_of_holding(document, places, home)
+    elif switch and document.approvals.telegram:
+        _require_explicit_release(document, places)
+    email = document.platforms.email
+    # The variables' account leads, so that adding one in the file does not change the default.
+    keys = sorted(email.accounts, key=lambda key: has_default or key != DEFAULT_ACCOUNT)
+    return Settings(
+        home=home,
+        timezone=document.timezone or _machine_timezone(),
+        switch=switch,
+        email=Email.model_construct(**{name: getattr(email, name) for name in Email.model_fields}),
+        accounts=_accounts(keys, email, places, live=not switch),
+        approvals=document.approvals,
+        limits=document.limits,
+        handler=document.handler,
+        log_level=document.log_level,
+        store_path=absolute(document.store.url.partition(":///")[2], home),
+    )
+
+
+def _refuse_signs_of_holding(document: Document, places: Places, home: Path) -> None:
+    accounts = document.platforms.email.accounts
+    for path in [(*EMAIL, "release"), *((*ACCOUNTS, key, "release") for key in accounts)]:
+        if places.has(path):
+            raise unset_switch_error(f"release is set ({places.of(path)})")
+    if document.approvals.telegram:
+        raise unset_switch_error(f"a chat channel is set up ({places.of(_TELEGRAM)})")
+    if unread := unread_settings_files(home):
+        raise unset_switch_error(f"the home holds {unread[0]}, which is not read")
+
+
+def _require_explicit_release(document: Document, places: Places) -> None:
+    accounts = document.platforms.email.accounts
+    on_every_account = accounts and all(places.has((*ACCOUNTS, key, "release")) for key in accounts)
+    if not (on_every_account or places.has((*EMAIL, "release"))):
+        raise SettingsError(
+            f"{places.of(_TELEGRAM)}: with a chat channel, platforms.email.release (EMAIL_RELEASE) "
+            "must be set: smtp sends approved mail, drafts files it in the Drafts folder, and "
+            "none posts cards that nobody can approve."
+        )
+
+
+def _accounts(
+    keys: Sequence[str], email: EmailEntry, places: Places, *, live: bool
+) -> tuple[Account, ...]:
+    mailboxes: dict[tuple[object, ...], Account] = {}
+    for key in keys:
+        account = AccountResolver(key, email.accounts[key], email, places).resolve(live=live)
+        imap = account.imap
+        mailbox = (account.address.lower(), imap.host, imap.port, imap.username.lower())
+        if (twin := mailboxes.setdefault(mailbox, account)) is not account:
+            raise SettingsError(
+                f"{places.of((*ACCOUNTS, key))}: the accounts '{twin.name}' and '{account.name}' "
+                "are the same mailbox, so each mail would be answered twice. Keep one."
+            )
+    return tuple(mailboxes.values())
+
+
+def _machine_timezone() -> str:
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            return ZoneInfo(tzlocal.get_localzone_name() or "UTC").key
+        except (KeyError, ValueError, OSError):
+            return "UTC"

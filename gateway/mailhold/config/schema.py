@@ -1,0 +1,184 @@
+"""Every key of config.yaml, with its kind and default."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, field_validator, model_validator
+
+from mailhold.config import values
+from mailhold.config.secret import Secret
+from mailhold.config.values import AnyCase
+
+DEFAULT_ACCOUNT = "default"
+EMAIL = ("platforms", "email")
+ACCOUNTS = (*EMAIL, "accounts")
+
+_DAY = 24 * 3600
+
+
+class Release(StrEnum):
+    NONE = "none"
+    SMTP = "smtp"
+    DRAFTS = "drafts"
+
+
+class Security(StrEnum):
+    TLS = "tls"
+    STARTTLS = "starttls"
+    NONE = "none"
+
+
+class Access(StrEnum):
+    READ_ONLY = "read-only"
+    ORGANIZE = "organize"
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        hide_input_in_errors=True,
+        arbitrary_types_allowed=True,
+        allow_inf_nan=False,
+        validate_by_name=True,
+    )
+
+
+class ServerEntry(Section):
+    host: values.Host | None = None
+    port: values.Port | None = None
+    security: Annotated[Security, AnyCase] | None = None
+    username: values.FilledLine | None = None
+    password: Secret | None = None
+
+
+class Alias(Section):
+    address: values.Address
+    display_name: values.Line | None = None
+    signature: str | None = None
+
+
+class AdmitRule(Section):
+    """Lets list, automated or own-address mail through when every given field matches."""
+
+    sender: values.Pattern | None = Field(default=None, alias="from")
+    to: values.Pattern | None = None
+    list_id: values.FilledLine | None = None
+
+    @field_validator("list_id")
+    @classmethod
+    def _bare_list_id(cls, list_id: str | None) -> str | None:
+        return list_id and list_id.rpartition("<")[2].removesuffix(">").lower()
+
+    @model_validator(mode="after")
+    def _names_something(self) -> Self:
+        if not (self.sender or self.to or self.list_id):
+            raise ValueError("needs at least one of from, to and list_id")
+        return self
+
+
+class Folders(Section):
+    sent: values.FilledLine | None = None
+    drafts: values.FilledLine | None = None
+
+
+class Inherited(Section):
+    """Keys of platforms.email that an account may override."""
+
+    release: Annotated[Release, AnyCase] = Release.NONE
+    allowed_senders: tuple[values.Pattern, ...] = ()
+    trust_from_header: values.Flag = False
+    authserv_id: tuple[values.AuthservId, ...] = ()
+    ca_file: Path | None = None
+
+
+class AccountEntry(Inherited):
+    name: values.AccountName = DEFAULT_ACCOUNT
+    address: values.Address | None = None
+    display_name: values.Line = ""
+    signature: str = ""
+    aliases: tuple[Alias, ...] = ()
+    provider: values.ProviderName | None = None
+    username: values.FilledLine | None = None
+    password: Secret | None = None
+    imap: ServerEntry = ServerEntry()
+    smtp: ServerEntry = ServerEntry()
+    admit: tuple[AdmitRule, ...] = ()
+    folders: Folders = Folders()
+    save_sent: values.Flag = True
+    access: Annotated[Access, AnyCase] = Access.READ_ONLY
+
+
+class Live(Section):
+    max_per_hour: int = Field(default=60, ge=0)
+    allowed_recipients: tuple[values.Pattern, ...] = ("*",)
+
+
+class Email(Inherited):
+    idle: values.Flag = True
+    poll_interval: float = Field(default=15.0, gt=0, le=_DAY)
+    live: Live = Live()
+
+
+class EmailEntry(Email):
+    suppress_outbound: values.Flag | None = None
+    # A list in the file. Keyed by name here, so that a variable can set one account's key.
+    accounts: dict[str, AccountEntry] = Field(default_factory=dict)
+
+
+class Platforms(Section):
+    email: EmailEntry = EmailEntry()
+
+
+class Web(Section):
+    host: values.Host = "127.0.0.1"
+    port: values.Port = 8760
+    url: values.Url | None = None
+
+
+class Telegram(Section):
+    token: Secret
+    chat_id: int
+    approvers: tuple[PositiveInt, ...]
+    api_url: values.Url = "https://api.telegram.org"
+
+    @field_validator("approvers")
+    @classmethod
+    def _someone_approves(cls, approvers: tuple[int, ...]) -> tuple[int, ...]:
+        if not approvers:
+            raise ValueError("needs the numeric Telegram user id of at least one person")
+        return approvers
+
+
+class Approvals(Section):
+    undo_seconds: float = Field(default=10.0, ge=0, le=_DAY)
+    expire_hours: float = Field(default=72.0, gt=0, le=100_000)
+    web: Web = Web()
+    telegram: Telegram | None = None
+
+
+class Limits(Section):
+    max_outgoing_bytes: values.Size = 25 * 2**20
+    max_incoming_bytes: values.Size = 50 * 2**20
+    max_recipients: PositiveInt = 100
+    max_held_per_agent: PositiveInt = 10_000
+
+
+class Handler(Section):
+    timeout_seconds: float = Field(default=300.0, gt=0, le=_DAY)
+    concurrency: PositiveInt = 32
+
+
+class Store(Section):
+    url: values.StoreUrl = "sqlite:///mailhold.db"
+
+
+class Document(Section):
+    timezone: values.Timezone | None = None
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], AnyCase] = "info"
+    platforms: Platforms = Platforms()
+    approvals: Approvals = Approvals()
+    limits: Limits = Limits()
+    handler: Handler = Handler()
+    store: Store = Store()

@@ -1,0 +1,107 @@
+"""The settings in force."""
+
+from datetime import UTC, tzinfo
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from pydantic_core import to_jsonable_python
+
+from mailhold.config.accounts import Account, Server
+from mailhold.config.schema import Approvals, Email, Handler, Limits, Release, Section
+from mailhold.config.secret import MASK, Secret
+from mailhold.errors import NotFound, SettingsError
+
+
+class Mode(StrEnum):
+    DRAFT_ONLY = "draft-only"
+    APPROVAL = "approval"
+    LIVE = "live"
+
+
+class Settings(Section):
+    home: Path
+    timezone: str
+    # None when no source sets it.
+    switch: bool | None
+    email: Email
+    accounts: tuple[Account, ...]
+    approvals: Approvals
+    limits: Limits
+    handler: Handler
+    log_level: str
+    store_path: Path
+
+    @property
+    def zone(self) -> tzinfo:
+        return UTC if self.timezone == "UTC" else ZoneInfo(self.timezone)
+
+    @property
+    def mode(self) -> Mode:
+        if not self.switch:
+            return Mode.LIVE
+        releases = {account.release for account in self.accounts} or {self.email.release}
+        return Mode.DRAFT_ONLY if releases == {Release.NONE} else Mode.APPROVAL
+
+    def account(self, name: str | None = None) -> Account:
+        """The account of that name, or the default one."""
+        for account in self.accounts:
+            if name in (None, account.name):
+                return account
+        if not self.accounts:
+            raise NotFound("No account is set up. Run `mailhold init`.")
+        names = ", ".join(account.name for account in self.accounts)
+        raise NotFound(f"No account is named {name!r}. The accounts are: {names}.")
+
+    def masked(self) -> dict[str, Any]:
+        """Ready for JSON, in config.yaml's shape, with `mode` and `home` added."""
+        email = {
+            "suppress_outbound": self.switch,
+            **self.email.model_dump(),
+            "accounts": [_as_written(account) for account in self.accounts],
+        }
+        shown = {
+            "mode": self.mode,
+            **self.model_dump(include={"home", "timezone", "log_level"}),
+            "platforms": {"email": email},
+            **self.model_dump(include={"approvals", "limits", "handler"}),
+            "store": {"url": f"sqlite:///{self.store_path}"},
+        }
+        return dict(to_jsonable_python(shown, fallback=_mask))
+
+
+def check_admission(settings: Settings) -> None:
+    """Refuses a list of senders that nothing could verify, since anyone can forge From."""
+    for account in settings.accounts:
+        has_list = account.allowed_senders and "*" not in account.allowed_senders
+        if has_list and not (account.authserv_ids or account.trust_from_header):
+            raise SettingsError(
+                f"The account '{account.name}' lists its senders, but nothing verifies them. Set "
+                "its authserv_id (EMAIL_AUTHSERV_ID) or provider; `mailhold doctor` suggests the "
+                "id. Or set trust_from_header (EMAIL_TRUST_FROM_HEADER) to believe any From."
+            )
+
+
+def _mask(value: object) -> str:
+    if not isinstance(value, Secret):
+        raise TypeError(f"{type(value).__name__} is not JSON")
+    return MASK
+
+
+def _as_written(account: Account) -> dict[str, Any]:
+    def login(server: Server | None) -> dict[str, Any] | None:
+        return server.model_dump(exclude={"ca_file"}) if server else None
+
+    rest = account.model_dump(by_alias=True, exclude={"name", "imap", "smtp"})
+    main, *aliases = rest.pop("identities")
+    return {
+        "name": account.name,
+        **main,
+        "aliases": aliases,
+        "imap": login(account.imap),
+        "smtp": login(account.smtp),
+        "ca_file": account.imap.ca_file,
+        "authserv_id": rest.pop("authserv_ids"),
+        **rest,
+    }
