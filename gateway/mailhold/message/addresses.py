@@ -217,10 +217,7 @@ def _mailboxes(entries: Iterable[_Entry]) -> Iterator[Mailbox]:
         if not addresses:
             surname = f"{entry.phrase}, "
             continue
-        if entry.angled and entry.words:
-            name = surname + entry.phrase
-        else:
-            name = " ".join(entry.comments)
+        name = surname + entry.phrase if entry.angled and entry.words else " ".join(entry.comments)
         name, surname = one_line(decode_words(name)), ""
         for address in addresses:
             if (

@@ -1,0 +1,137 @@
+"""From a tree of parts to the text that a person reads and the files beside it."""
+
+from dataclasses import dataclass, field
+
+from mailhold.message.charsets import decode_text
+from mailhold.message.html import may_hide_text, read_html
+from mailhold.message.mime import Part, PastLimit
+from mailhold.message.model import Attachment
+
+MAX_TEXT_BYTES = 4 * 1024 * 1024
+MAX_HTML_TAGS = 40_000
+
+_TEXT_TYPES = ("text/plain", "text/html", "text/enriched", "text/richtext", "text/markdown")
+
+
+@dataclass(slots=True)
+class Body:
+    text: str = ""
+    attachments: list[Attachment] = field(default_factory=list)
+    hides_text: bool = False
+
+
+def read_body(root: Part) -> Body:
+    """Raises `PastLimit`."""
+    reader, body = _Reader(), Body()
+    body.text = reader.text_of(root)
+    for part in root.leaves():
+        if _is_text(part):
+            continue
+        body.attachments.append(Attachment(part.name, len(part.content()), part.media_type))
+        # Some programs give the mail's own text a file name.
+        if not body.text and part.media_type in _TEXT_TYPES and not _is_attached(part):
+            body.text = reader.leaf_text(part)
+    body.hides_text = reader.hides_text
+    return body
+
+
+class _Reader:
+    """Reads the text parts of one mail, within limits that hold for all of them together."""
+
+    def __init__(self) -> None:
+        self.hides_text = False
+        self._hidden: list[str] = []
+        self._bytes = 0
+        self._tags = 0
+
+    def text_of(self, part: Part) -> str:
+        if not part.children:
+            return self.leaf_text(part) if _is_text(part) else ""
+        if part.media_type == "multipart/alternative":
+            return self._best_alternative(part.children)
+        return "\n\n".join(filter(None, map(self.text_of, part.children)))
+
+    def leaf_text(self, part: Part) -> str:
+        text = self._decoded(part)
+        if part.media_type == "text/html":
+            return self._from_html(text)
+        if part.parameters.get("format", "").lower() == "flowed":
+            text = _unflowed(text, part.parameters.get("delsp", "").lower() == "yes")
+        return text.rstrip().lstrip("\n")
+
+    def _best_alternative(self, choices: list[Part]) -> str:
+        plain = [part for part in choices if part.media_type == "text/plain"]
+        others = [part for part in reversed(choices) if part.media_type != "text/plain"]
+        if text := "\n\n".join(dict.fromkeys(filter(None, map(self.text_of, plain)))):
+            return self._without_hidden(text, others)
+        return next(filter(None, map(self.text_of, others)), "")
+
+    def _without_hidden(self, plain: str, others: list[Part]) -> str:
+        """Plain text made from the HTML has what the HTML hides. Then the HTML is the truth."""
+        pages = [
+            leaf
+            for other in others
+            for leaf in other.leaves()
+            if leaf.media_type == "text/html" and _is_text(leaf)
+        ]
+        known = len(self._hidden)
+        try:
+            sources = [self._decoded(page) for page in pages]
+            if not any(map(may_hide_text, sources)):
+                return plain
+            shown = "\n\n".join(map(self._from_html, sources))
+        except PastLimit:
+            return plain
+        words = " ".join(plain.split())
+        repeats_hidden = any(hidden in words for hidden in self._hidden[known : known + 50])
+        return shown if repeats_hidden else plain
+
+    def _decoded(self, part: Part) -> str:
+        content = part.content()
+        if self._bytes + len(content) > MAX_TEXT_BYTES:
+            raise PastLimit(f"Its text is over {MAX_TEXT_BYTES // 1024**2} MB.")
+        self._bytes += len(content)
+        charset = part.parameters.get("charset", "")
+        if not charset and part.media_type == "text/html":
+            charset = _declared_in_html(content)
+        return decode_text(content, charset).replace("\r\n", "\n").replace("\r", "\n")
+
+    def _from_html(self, source: str) -> str:
+        self._tags += source.count("<")
+        if self._tags > MAX_HTML_TAGS:
+            raise PastLimit(f"Its HTML has more than {MAX_HTML_TAGS:,} tags.")
+        page = read_html(source)
+        self._hidden += page.hidden
+        self.hides_text |= page.hides_text
+        return page.text
+
+
+def _is_attached(part: Part) -> bool:
+    return part.headers.keyword("content-disposition") == "attachment"
+
+
+def _is_text(part: Part) -> bool:
+    return part.media_type in _TEXT_TYPES and not _is_attached(part) and not part.name
+
+
+def _declared_in_html(content: bytes) -> str:
+    label = content[:2048].lower().partition(b"charset=")[2].lstrip(b"\"' ")[:40]
+    for mark in b"\"'>;/ ":
+        label = label.partition(bytes([mark]))[0]
+    # If the label could be read as ASCII, the page is not in UTF-16.
+    return "" if label.startswith(b"utf-16") else label.decode("latin-1")
+
+
+def _unflowed(text: str, delete_space: bool) -> str:
+    """Join the lines that the sender's program broke (RFC 3676)."""
+    pieces: list[str] = []
+    open_depth = None
+    for line in text.split("\n"):
+        unquoted = line.lstrip(">")
+        depth, words = len(line) - len(unquoted), unquoted.removeprefix(" ")
+        if depth != open_depth or words == "-- ":
+            pieces.append(f"\n{'>' * depth} " if depth and words else "\n" + ">" * depth)
+        flows = words.endswith(" ") and words != "-- "
+        pieces.append(words[:-1] if flows and delete_space else words)
+        open_depth = depth if flows else None
+    return "".join(pieces)
