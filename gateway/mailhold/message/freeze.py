@@ -74,7 +74,7 @@ def freeze(raw: bytes, sender: str, recipients: Recipients, body: str | None) ->
             files.append([name, part.media_type, hashlib.sha256(content).hexdigest()])
         elif part.is_inline_text:
             (texts if part.media_type == "text/plain" else pages).append(part.text()[0])
-    text = "\n".join(texts or map(text_of_html, pages))
+    text = "\n".join(texts) if texts else text_of_html("<p>".join(pages))
     if not (subject or files or "".join(texts + pages).strip()):
         raise nothing_to_say()
     envelope = [[sender], recipients.to, recipients.cc, recipients.bcc]

@@ -25,9 +25,12 @@ _OPAQUE_TAG = re.compile(r"(</?)(?:template|frameset|frame|select)(?=[\s/>])", r
 _CSS_ESCAPE = re.compile(r"\\(?:([0-9a-fA-F]{1,6})\s?|(.))", re.DOTALL)
 _CSS_STRING = r""""([^"]*+)"?|'([^']*+)'?"""
 _CSS_URL = re.compile(rf"(?:url\(|@import(?!\s*url\())\s*(?:{_CSS_STRING}|([^\s)]++))", re.I)
-_CSS_IMAGE_SET = re.compile(r"image(?:-set)?\(([^{}]*+)", re.IGNORECASE)
-_CSS_CONTENT = re.compile(r"(?<![\w-])content\s*:([^{}]*+)", re.IGNORECASE)
+_CSS_VALUE = r"""((?:"[^"]*+"?|'[^']*+'?|[^;{}"']++)*+)"""
+_CSS_IMAGE_SET = re.compile(rf"image(?:-set)?\({_CSS_VALUE}", re.IGNORECASE)
+_CSS_CONTENT = re.compile(rf"(?<![\w-])content\s*:{_CSS_VALUE}", re.IGNORECASE)
 _CSS_COMMENT = re.compile(r"/\*(.*?)(?:\*/|\Z)", re.DOTALL)
+_WITHIN_MAIL = re.compile(r"(?:cid:|#)[\w.@%+=$-]*", re.IGNORECASE)
+_EMBEDDED_DATA = re.compile(r"data:[\w/+;=.-]*,[\w+/=\s]{60,}", re.IGNORECASE)
 _SRCSET_CANDIDATE = re.compile(r"([^\s,]\S*+)(?:(?<=,)|[^,]*+)")
 
 
@@ -139,19 +142,23 @@ class _Reader:
 
     def _css(self, css: str) -> None:
         css = plain_text(_CSS_ESCAPE.sub(_unescaped, css))
+        comments = _CSS_COMMENT.findall(css)
+        if comments:
+            # Read both ways: a comment can hide a rule's shape, and "/*" can be part of an address.
+            css = f"{_CSS_COMMENT.sub(' ', css)};\n{css}"
         for groups in _CSS_URL.findall(css):
             self._loads("".join(groups))
         for arguments in _CSS_IMAGE_SET.findall(css):
             for string in _strings(arguments):
                 self._loads(string)
         said = [string for value in _CSS_CONTENT.findall(css) for string in _strings(value)]
-        self.text += (f"\n{text}\n" for text in said + _CSS_COMMENT.findall(css))
+        self.text += (f"\n{text}\n" for text in dict.fromkeys(said + comments))
 
     def _loads(self, address: str) -> None:
         address = address.strip()
-        if address[:5].lower() == "data:" and len(address) > 80:
+        if _EMBEDDED_DATA.fullmatch(address):
             address = f"{address[:40]}… ({len(address):,} characters)"
-        if address and not address.lower().startswith(("cid:", "#")):
+        if address and not _WITHIN_MAIL.fullmatch(address):
             self.remote.append(address)
 
 
@@ -166,13 +173,7 @@ def _separator(node: LexborNode) -> str:
 
 
 def _strings(css: str) -> list[str]:
-    """The quoted strings of one declaration."""
-    strings = []
-    for match in re.finditer(f"{_CSS_STRING}|;", css):
-        if match[0] == ";":
-            break
-        strings.append(match[1] or match[2] or "")
-    return strings
+    return ["".join(groups) for groups in re.findall(_CSS_STRING, css)]
 
 
 def _unescaped(escape: re.Match[str]) -> str:

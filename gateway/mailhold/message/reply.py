@@ -6,7 +6,7 @@ from email.utils import format_datetime
 
 from mailhold.errors import Refused
 from mailhold.message.addresses import checked_address, matches
-from mailhold.message.mime_write import one_line, plain_text
+from mailhold.message.mime_write import one_line
 from mailhold.message.model import Identity, Mailbox, Message
 from mailhold.message.safe import safe_read
 from mailhold.message.wire import MAX_LINE, folded
@@ -15,7 +15,7 @@ MAX_QUOTED_LINES = 200
 MAX_QUOTED_CHARACTERS = 10_000
 
 _REPLY_PREFIXES = re.compile(
-    r"(?:(?:re|aw|sv|antw|odp|ynt|atb|res|rif|r[eé]f|vá|απ|отв|ответ|回复|回覆|答复|答覆|답장|返信)"
+    r"(?:(?:re|aw|sv|antw|odp|ynt|atb|vá|απ|отв|ответ|回复|回覆|答复|答覆|답장|返信)"
     r" ?(?:\[\d+\]|\(\d+\)|[*^]\d+)? ?[:：] ?)*+",
     re.IGNORECASE,
 )
@@ -32,7 +32,7 @@ def reply_identity(parent: Message, identities: Sequence[Identity], *, ours: boo
 
 
 def reply_subject(parent: Message) -> str:
-    subject = " ".join(one_line(parent.subject).split())
+    subject = safe_read(parent).subject
     return f"Re: {_REPLY_PREFIXES.sub('', subject, count=1)}".rstrip()
 
 
@@ -62,19 +62,19 @@ def threading_headers(parent: Message) -> bytes:
 def quoted(parent: Message) -> str:
     """The parent's safe text below an attribution line, or "" if it has no text."""
     safe = safe_read(parent)
-    text = plain_text(safe.text).strip("\n").rstrip()
+    text = safe.text.strip("\n").rstrip()
     if not text:
         return ""
     kept = "\n".join(text[:MAX_QUOTED_CHARACTERS].split("\n")[:MAX_QUOTED_LINES])
     lines = kept.splitlines() + (["[...]"] if kept != text else [])
     marked = [(f">{line}" if line.startswith(">") else f"> {line}").rstrip() for line in lines]
-    return "\n".join([_attribution(safe), *marked])
+    return "\n".join([_attribution(parent, safe.sender_name), *marked])
 
 
-def _attribution(parent: Message) -> str:
+def _attribution(parent: Message, name: str) -> str:
     author = "the sender"
     if sender := parent.sender:
-        author = f"{sender.name[:100]} <{sender.address}>" if sender.name else sender.address
+        author = f"{name} <{sender.address}>" if name else sender.address
     when = f"On {format_datetime(parent.date)}, " if parent.date else ""
     return one_line(f"{when}{author} wrote:")
 
