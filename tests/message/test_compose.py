@@ -131,7 +131,7 @@ def test_an_invitation_keeps_its_method():
 def test_html_gets_a_plain_version_and_the_signature():
     identity = Identity("me@example.com", "", "A <b> & co")
     frozen = write(identity, body="", html="<body><p>One</p><p>Two</p></body>")
-    assert frozen.text == "One\nTwo\n\n-- \nA <b> & co\n"
+    assert frozen.text == "One\n\nTwo\n\n-- \nA <b> & co\n"
     assert outline(frozen.raw).html[0].text == "One\nTwo\n--\nA <b> & co"
 
 

@@ -92,6 +92,7 @@ def test_no_header_hides_anything(headers):
         MIXED + "--b\n\na\n" * 1001,
         "".join(f"Content-Type: multipart/mixed; boundary={n}x\n\n--{n}x\n" for n in range(2000)),
         "Content-Type: text/html\n\n" + "<b>" * 20_001,
+        "Content-Type: text/html\n\n<p x='<>' " + " ".join(f"a{n}" for n in range(600)),
     ],
     ids=lambda text: text[:70],
 )
@@ -153,6 +154,11 @@ def test_every_address_that_would_be_loaded_is_listed(html):
 def test_a_css_comment_hides_no_address():
     css = '/* url("cid: */ @import/**/"https://x.test/a"; p { background: url(https://x.test/b) }'
     assert {"https://x.test/a", "https://x.test/b"} <= set(page(f"<style>{css}</style>").remote)
+
+
+def test_unclosed_formatting_does_not_multiply():
+    opened = "".join(f'<b title="t{number}">' for number in range(300))
+    assert page(f"<p>{opened}" + "<p>x" * 300).text.count("[t7]") == 1
 
 
 def test_links_are_listed_with_their_labels():

@@ -118,4 +118,4 @@ def test_a_resubmission_has_the_same_fingerprint():
 
 
 def test_html_alone_gives_the_text():
-    assert freeze(HEAD + "Content-Type: text/html\n\n<p>One<p>Two").text == "One\nTwo"
+    assert freeze(HEAD + "Content-Type: text/html\n\n<p>One<p>Two").text == "One\n\nTwo"

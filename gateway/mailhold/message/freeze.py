@@ -6,11 +6,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from mailhold.errors import Refused
+from mailhold.message.html import read_html
+from mailhold.message.mime import PastLimit
 from mailhold.message.mime_tree import decoded_words, first_value, read_tree
-from mailhold.message.mime_write import one_line
+from mailhold.message.mime_write import one_line, plain_text
 from mailhold.message.model import Attachment, FrozenMail
 from mailhold.message.outline import shown_name
-from mailhold.message.outline_html import read_html
 
 MAX_FILES = 500
 
@@ -54,8 +55,10 @@ def check_file_count(count: int) -> None:
 
 
 def text_of_html(source: str) -> str:
-    page = read_html(source)
-    return page.text if page else ""
+    try:
+        return plain_text(read_html(source).text)
+    except PastLimit as limit:
+        raise Refused(f"The mail cannot be shown. {limit} Simplify it.") from None
 
 
 def freeze(raw: bytes, sender: str, recipients: Recipients, body: str | None) -> FrozenMail:

@@ -7,13 +7,10 @@ from dataclasses import dataclass
 from mailhold.message.mime_tree import Parameters, Part, decoded_words, first_value, read_tree
 from mailhold.message.mime_write import builtin_types, file_name, plain_text
 from mailhold.message.model import File
-from mailhold.message.outline_html import HtmlPart, read_html
+from mailhold.message.outline_html import MAX_TAGS, HtmlPart, outline_html
 from mailhold.message.wire import Field, with_crlf
 
 __all__ = ["HtmlPart", "Outline", "outline"]
-
-# Over all HTML parts. Parsing time grows with the square of the nesting.
-MAX_HTML_TAGS = 20_000
 
 _IDS = re.compile(r"(?:<[!-;=?-~]{1,250}>\s*)+")
 _ROUTINE_VALUES = {
@@ -59,7 +56,7 @@ def outline(raw: bytes) -> Outline:
     html: list[HtmlPart] = []
     files: list[File] = []
     complete = True
-    tags_left = MAX_HTML_TAGS
+    tags_left = MAX_TAGS
     for part in root.walk():
         if part.children:
             margins = [margin for margin in (part.preamble, part.epilogue) if margin.strip()]
@@ -75,7 +72,7 @@ def outline(raw: bytes) -> Outline:
         else:
             source, whole = part.text()
             tags_left -= source.count("<")
-            page = read_html(source) if tags_left >= 0 else None
+            page = outline_html(source) if tags_left >= 0 else None
             html.append(page or HtmlPart(source, source, (), ()))
             whole &= page is not None
         complete &= whole and part.certain

@@ -9,7 +9,10 @@ from mailhold.message.mime_write import plain_text
 
 # Markup inside markup: conditional comments, which Outlook renders, and srcdoc.
 _MAX_EMBEDDING = 3
-_MAX_TAGS = 20_000
+# Parsing time grows with the square of the nesting.
+MAX_TAGS = 20_000
+_FEW_TAGS = 100
+_MAX_ATTRIBUTES = 500
 _MAX_LABEL = 200
 
 _BLOCKS = re.compile(
@@ -22,6 +25,13 @@ _LOADED = {"src", "background", "poster", "data", "lowsrc", "dynsrc", "manifest"
 _FOLLOWED = {"action", "formaction", "ping", "cite", "longdesc"}
 # The parser keeps a template's content out of the tree, and drops what follows a frameset.
 _OPAQUE_TAG = re.compile(r"(</?)(?:template|frameset|frame|select)(?=[\s/>])", re.IGNORECASE)
+# It also reopens unclosed formatting in every later block, and compares each attribute of a tag
+# with all the others. Both take quadratic time.
+_FORMATTING_TAG = re.compile(
+    r"(</?)(?:b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)(?=[\s/>])", re.IGNORECASE
+)
+_QUOTED_VALUE = re.compile(r"""=\s*+(?:"[^"]*+"?|'[^']*+'?)""")
+_START_TAG = re.compile(rf"<[a-zA-Z](?:{_QUOTED_VALUE.pattern}|[^>])*+")
 _CSS_ESCAPE = re.compile(r"\\(?:([0-9a-fA-F]{1,6})\s?|(.))", re.DOTALL)
 _CSS_STRING = r""""([^"]*+)"?|'([^']*+)'?"""
 _CSS_URL = re.compile(rf"(?:url\(|@import(?!\s*url\())\s*(?:{_CSS_STRING}|([^\s)]++))", re.I)
@@ -48,7 +58,7 @@ class _TooComplex(Exception):
     pass
 
 
-def read_html(source: str) -> HtmlPart | None:
+def outline_html(source: str) -> HtmlPart | None:
     """None if there is too much markup to read."""
     reader = _Reader()
     try:
@@ -69,12 +79,14 @@ class _Reader:
         self.text: list[str] = []
         self.links: list[tuple[str, str]] = []
         self.remote: list[str] = []
-        self._tags_left = _MAX_TAGS
+        self._tags_left = MAX_TAGS
 
     def read(self, source: str, depth: int) -> None:
         self._tags_left -= source.count("<")
-        if depth > _MAX_EMBEDDING or self._tags_left < 0:
+        if depth > _MAX_EMBEDDING or self._tags_left < 0 or _has_crowded_tag(source):
             raise _TooComplex
+        if source.count("<") > _FEW_TAGS:
+            source = _FORMATTING_TAG.sub(r"\1span", source)
         root = LexborHTMLParser(_OPAQUE_TAG.sub(r"\1div", source)).root
         # Comments may stand before and after <html>, so the walk starts at the document.
         document = root and root.parent
@@ -160,6 +172,12 @@ class _Reader:
             address = f"{address[:40]}… ({len(address):,} characters)"
         if address and not _WITHIN_MAIL.fullmatch(address):
             self.remote.append(address)
+
+
+def _has_crowded_tag(source: str) -> bool:
+    long_tags = (tag for tag in _START_TAG.findall(source) if len(tag) > _MAX_ATTRIBUTES)
+    names = (_QUOTED_VALUE.sub(" ", tag).replace("/", " ").split() for tag in long_tags)
+    return any(len(attributes) > _MAX_ATTRIBUTES for attributes in names)
 
 
 def _is_link(node: LexborNode) -> bool:
