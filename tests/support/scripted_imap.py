@@ -86,6 +86,9 @@ class ScriptedImap(Proxy):
 
     async def _from_client(self, link, reader):
         while line := await reader.readline():
+            if "in a literal" in link.notes:
+                yield line
+                continue
             tag, _, command = line.decode(errors="replace").rstrip("\r\n").partition(" ")
             command = command or tag
             self.commands.append(command)
@@ -96,14 +99,15 @@ class ScriptedImap(Proxy):
                 rule.used += 1
                 link.client.write(_wire(rule.lines).replace(b"TAG", tag.encode()))
                 continue
+            if _LITERAL.search(line):
+                link.notes.add("in a literal")
             yield line
-            while literal := _LITERAL.search(line):
-                yield await reader.readexactly(int(literal[1]))
-                yield (line := await reader.readline())
 
     async def _from_server(self, link, reader):
         while line := await reader.readline():
             response = line
+            if not line.startswith((b"*", b"+")):
+                link.notes.discard("in a literal")
             while literal := _LITERAL.search(line):
                 response += await reader.readexactly(int(literal[1]))
                 response += (line := await reader.readline())

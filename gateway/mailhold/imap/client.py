@@ -145,6 +145,9 @@ class Session:
         self._just_refreshed = self.can_idle
 
     def _spelled(self, name: str) -> Argument:
+        # Encoding would keep these inside the name, but servers echo it decoded in their answer.
+        if any(control in name for control in "\0\r\n"):
+            raise CommandRefused(f"The folder name {name!r} holds a line break or NUL. Remove it.")
         return arguments.string(self._spellings.get(name) or utf7.encode(name).encode())
 
     async def _refresh(self) -> None:

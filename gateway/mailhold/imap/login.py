@@ -22,6 +22,8 @@ _EXPIRED = 10
 @asynccontextmanager
 async def connect(server: Server, *, timeout: float = 30) -> AsyncIterator[Session]:
     """`timeout` is the longest silence, not the longest command."""
+    if server.password is None:
+        raise LoginRefused(f"No password is set for the IMAP server {server.host}. Set one.")
     password = await asyncio.to_thread(server.password.reveal)
     connection = Connection(f"{server.host}:{server.port}", timeout)
     try:

@@ -11,9 +11,11 @@ from typing import Self
 from aiosmtpd.smtp import SMTP, AuthResult, Envelope, Session
 from proxyprotocol.sock import SocketInfoLocal
 from pymap.backend.dict import DictBackend
-from pymap.concurrent import Subsystem
+from pymap.backend.dict.mailbox import MailboxData
+from pymap.concurrent import Event, Subsystem
 from pymap.imap import IMAPServer
 from pymap.parsing.message import AppendMessage
+from pymap.selected import SelectedMailbox
 from pysasl.hashing import Cleartext
 
 _HOST = "127.0.0.1"
@@ -53,6 +55,7 @@ class EmbeddedImap:
             for name in ("Sent", "Drafts"):
                 await session.mailbox_set.add_mailbox(name)
             self._inbox = await session.mailbox_set.get_mailbox("INBOX")
+        _announce_earlier_mail(self._inbox)
         self._imap = IMAPServer(backend.login, config)
         self._server = await asyncio.start_server(self._accept, _HOST, 0)
         self.port = self._server.sockets[0].getsockname()[1]
@@ -60,9 +63,9 @@ class EmbeddedImap:
 
     async def __aexit__(self, *_: object) -> None:
         await _stop_accepting(self._server)
-        for task, writer in self._clients.items():
+        # Not cancelled: pymap ends the tasks behind an IDLE only when it reads the end of input.
+        for writer in self._clients.values():
             writer.transport.abort()
-            task.cancel()
         await asyncio.gather(*self._clients, return_exceptions=True)
         await self._server.wait_closed()
 
@@ -79,6 +82,19 @@ class EmbeddedImap:
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with suppress(ConnectionError, EOFError):
             await self._imap(reader, writer, SocketInfoLocal(writer.transport))
+
+
+def _announce_earlier_mail(folder: MailboxData) -> None:
+    """pymap's IDLE waits for the next change, and so misses one made just before it began."""
+    update = folder.update_selected
+
+    async def update_selected(
+        selected: SelectedMailbox, *, wait_on: Event | None = None
+    ) -> SelectedMailbox:
+        behind = selected.mod_sequence != folder._mod_sequences.highest
+        return await update(selected, wait_on=None if behind else wait_on)
+
+    folder.update_selected = update_selected  # type: ignore[method-assign]
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,7 +140,7 @@ class EmbeddedSmtp:
         return "250 OK"
 
     def _accept(self) -> SMTP:
-        client = SMTP(
+        client = _Smtp(
             self,
             hostname="localhost",
             enable_SMTPUTF8=True,
@@ -136,6 +152,16 @@ class EmbeddedSmtp:
         self._clients = [each for each in self._clients if each.transport or not each.session]
         self._clients.append(client)
         return client
+
+
+class _QuietSession(Session):
+    # aiosmtpd sets this deprecated property at each login, and logs a warning that it did.
+    login_data = None
+
+
+class _Smtp(SMTP):
+    def _create_session(self) -> Session:
+        return _QuietSession(self.loop)
 
 
 async def _stop_accepting(server: asyncio.Server) -> None:
