@@ -161,6 +161,11 @@ def test_unclosed_formatting_does_not_multiply():
     assert page(f"<p>{opened}" + "<p>x" * 300).text.count("[t7]") == 1
 
 
+def test_a_file_name_may_state_its_language():
+    shown = read("Content-Type: x/y; name*=iso-8859-1'de'Gr%FC%DFe\n\na")
+    assert (shown.files[0].name, shown.complete) == ("Grüße", True)
+
+
 def test_links_are_listed_with_their_labels():
     part = page(
         '<p>See <a href="https://x.test/?a=1&amp;b=2">your <b>bank</b></a>.'

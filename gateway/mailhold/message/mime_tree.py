@@ -24,6 +24,7 @@ _ENCODED_WORD = re.compile(_WORD, re.ASCII)
 _ENCODED_RUN = re.compile(rf"{_WORD}(?:[ \t]*{_WORD})*", re.ASCII)
 _PARAMETER = re.compile(r'\s*;\s*([\w*.-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*+)"|([^\s;"]*))', re.ASCII)
 _SECTION = re.compile(r"([^*]+)\*(?:(\d{1,4})(\*?))?")
+_CHARSET_AND_LANGUAGE = re.compile(r"([\w-]*)'(?:[A-Za-z]{2}(?:-[A-Za-z]{2})?)?'", re.ASCII)
 _MEDIA_TYPE = re.compile(r"[\w!#$&^.+-]+/[\w!#$&^.+-]+", re.ASCII)
 _UNENCODED = ("7bit", "8bit", "binary")
 # Python knows these as text encodings. Mail clients do not, and would show something else.
@@ -190,9 +191,10 @@ def _joined_sections(pieces: list[tuple[str, bool]]) -> str | None:
     charset = ""
     first, encoded = pieces[0]
     if encoded:
-        charset, separator, first = first.partition("''")
-        if not separator:
+        labelled = _CHARSET_AND_LANGUAGE.match(first)
+        if not labelled:
             return None
+        charset, first = labelled[1], first[labelled.end() :]
     pieces = [(first, encoded), *pieces[1:]]
     data = b"".join(unquote_to_bytes(t) if percent else t.encode() for t, percent in pieces)
     return _in_charset(data, charset)
