@@ -50,7 +50,7 @@ def _configure_structlog(threshold: int) -> None:
     structlog.configure(
         processors=[
             structlog.contextvars.merge_contextvars,
-            structlog.stdlib.add_log_level,
+            structlog.processors.add_log_level,
             _render,
         ],
         wrapper_class=structlog.make_filtering_bound_logger(threshold),

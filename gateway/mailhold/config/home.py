@@ -12,11 +12,11 @@ ENV_FILE = ".env"
 
 # Names that editors and habits give these files by mistake.
 _MISNAMED = {
-    CONFIG_FILE: re.compile(r"\.?(config|mailhold|settings)(\.(ya?ml|txt|rtf|toml|json))+", re.I),
-    ENV_FILE: re.compile(r"([._]|\w+\.)?env(\.(env|txt|rtf))*", re.I),
+    CONFIG_FILE: re.compile(r"\.?config(\.(ya?ml|txt|rtf))+", re.I),
+    ENV_FILE: re.compile(r"[._]?env(\.(env|txt|rtf))*", re.I),
 }
-# These also take in backups and samples, such as config.yaml.bak and .env.example.
-_RELATED = re.compile(r"config\b.*|\.env\b.*", re.I)
+# Backups, samples and other programs' files, such as config.yaml.bak and mailhold.env.
+_RELATED = re.compile(r"config\b.*|.*\.(env|ya?ml)\b.*", re.I)
 
 
 def resolve_home(home: Path | str | None = None) -> Path:
@@ -77,5 +77,5 @@ def _list(home: Path) -> list[str]:
 def _refuse_dangling_link(path: Path) -> None:
     if path.is_symlink() and not path.exists():
         raise SettingsError(
-            f"{path} is a link to {path.readlink()}, which is missing. Restore it or remove the link."
+            f"{path} is a link to {path.readlink()}, which is missing. Mend or remove it."
         )

@@ -75,8 +75,12 @@ class Layer:
         for name, entry in named:
             if not isinstance(entry.value, dict):
                 raise _wrong(entry, path, "must be a list, each account starting with '- name:'")
-            # Folded as a variable spells it, which also keeps folders apart on any file system.
-            key = re.sub("[^a-z0-9]", "_", name.lower())
+            key = _folded(name)
+            written_name = _account_name(entry) if entry.at("name") else name
+            if not name[:1].isalnum() or _folded(written_name) != key:
+                raise _wrong(
+                    entry, path, "needs one name for each account, starting with a letter or digit"
+                )
             if key in accounts:
                 first = self.places[(*path, key)]
                 raise _wrong(entry, path, f"has two accounts of one name (first at {first})")
@@ -125,6 +129,11 @@ def _items(given: Written, path: KeyPath) -> list[Written]:
 def _account_name(entry: Written) -> str:
     name = entry.at("name")
     return name.value if name and isinstance(name.value, str) else DEFAULT_ACCOUNT
+
+
+def _folded(name: str) -> str:
+    """As a variable spells it. This also keeps the accounts' folders apart on any file system."""
+    return re.sub("[^a-z0-9]", "_", name.lower())
 
 
 def _arguments(command: object) -> list[str]:

@@ -5,7 +5,12 @@ from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
-from pydantic_settings import BaseSettings, InitSettingsSource, PydanticBaseSettingsSource
+from pydantic_settings import (
+    BaseSettings,
+    InitSettingsSource,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+)
 
 from mailhold.config.layer import Layer
 from mailhold.config.schema import Document
@@ -47,6 +52,8 @@ def merge(layers: Sequence[Layer]) -> Document:
 
 
 class _Merged(BaseSettings, Document):
+    model_config = SettingsConfigDict()
+
     @classmethod
     def settings_customise_sources(
         cls, settings_cls: type[BaseSettings], init_settings: Any, *_: Any, **__: Any

@@ -46,6 +46,9 @@ class Variables:
             if name is None or value is None:
                 continue
             refuse_swallowed_switch(value, place)
+            if name not in SWITCH_VARIABLES and "=" in value:
+                # A stray = inside the switch's name makes it another program's variable.
+                _refuse_near_miss(name + value.partition("=")[0], place)
             raw = source.partition("=")[2].lstrip()
             quoted = raw.startswith(("'", '"'))
             doubt = _quoted_doubt(raw) if quoted else unquoted_doubt(value, raw[len(value) :])
@@ -73,11 +76,16 @@ class Variables:
         return first
 
     def _add(self, name: str, given: Written, *, verbatim: bool) -> None:
-        if name not in SWITCH_VARIABLES and resembles_switch(name):
-            raise SettingsError(
-                f"{given.place}: this looks like the switch, but would not count. {SWITCH_HINT}"
-            )
+        if name not in SWITCH_VARIABLES:
+            _refuse_near_miss(name, given.place)
         self._given.setdefault(name, []).append((given, verbatim))
+
+
+def _refuse_near_miss(name: str, place: str) -> None:
+    if resembles_switch(name):
+        raise SettingsError(
+            f"{place}: this looks like the switch, but would not count. {SWITCH_HINT}"
+        )
 
 
 def _quoted_doubt(raw: str) -> str | None:

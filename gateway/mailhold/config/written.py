@@ -13,7 +13,7 @@ MAX_FILE_BYTES = 256 * 1024
 UNDECODABLE = "\N{REPLACEMENT CHARACTER}"
 NOT_UTF8 = "has a character that is not UTF-8. Save the file as UTF-8."
 
-_CURLY_QUOTED = re.compile("[“”„‘’‚].*[“”‘’]", re.DOTALL)
+_CURLY_QUOTED = re.compile("[“”„‘’‚].*[“”‘’\"']", re.DOTALL)
 # A comment set well apart from the value. Anything tighter may be part of a password.
 _CLEAR_COMMENT = re.compile(r"(\s{2,}|\t)#\s")
 _BOMS = (
@@ -50,6 +50,8 @@ def check_text(text: str, place: str, *, quoted: bool) -> None:
     """Refuses a value that an editor has visibly damaged."""
     if UNDECODABLE in text:
         raise SettingsError(f"{place}: the value {NOT_UTF8}")
+    if "\0" in text:
+        raise SettingsError(f"{place}: the value holds a NUL. For a backslash, use single quotes.")
     if not quoted and _CURLY_QUOTED.fullmatch(text):
         raise SettingsError(f"{place}: the value is in curly quotes. Use straight ones.")
 

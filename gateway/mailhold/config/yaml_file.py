@@ -16,6 +16,9 @@ _ODD_SPACE = "[\u00a0\u2000-\u200b\u202f\u3000]"
 _ODD_SPACE_AS_SYNTAX = re.compile(
     rf"(?m)^[ -]*(?:{_ODD_SPACE}(?:{_ODD_SPACE}|[ -])*\w+:(?!\S)|\w+:{_ODD_SPACE}|-{_ODD_SPACE})"
 )
+# Any escape but those that a program writes: \\, \" and the codes of non-ASCII letters.
+_ODD_ESCAPE = re.compile(r'(?<!\\)(?:\\\\)*\\(?:[^\\"xuU]|(?:x|u00)[0-7])')
+_BAD_ESCAPE = "a backslash inside double quotes starts an escape. Use single quotes"
 # PyYAML's own messages quote the file, so they are only matched here, never shown.
 _CAUSES = (
     (r"character '\\t'", "a tab is not allowed here. Use spaces"),
@@ -23,7 +26,7 @@ _CAUSES = (
         "alias|anchor|tag|cannot start any token|directive|block scalar",
         'a value that starts with *, @ or another symbol needs quotes, as in "*" or "@example.com"',
     ),
-    ("escape", "a backslash inside double quotes starts an escape. Use single quotes"),
+    ("escape", _BAD_ESCAPE),
     ("quoted scalar", "a quote is opened and never closed"),
     ("single document", "a second document starts here. Remove the ---"),
     ("flow", "a [ or { is not closed, or a value inside it needs quotes"),
@@ -53,8 +56,8 @@ def parse_yaml(text: str, place_of: Callable[[int], str]) -> Written:
         except (ValueError, OverflowError) as error:
             if isinstance(error, SettingsError):
                 raise
-            line = _line_at(text, text.find("\\U"))
-            cause = "a backslash inside double quotes starts an escape. Use single quotes"
+            # PyYAML lets chr() fail on a \U code beyond Unicode.
+            line, cause = _line_at(text, text.find("\\U")), _BAD_ESCAPE
     raise SettingsError(f"{place_of(line)}: not valid YAML: {cause}.")
 
 
@@ -129,8 +132,12 @@ class _Reader:
             return None
         if start.line != end.line:
             return "runs over several lines. Keep it on one, and check the next line's indent."
+        if node.style == '"' and _ODD_ESCAPE.search(self._text, start.index, end.index):
+            return "has a backslash, which double quotes take for an escape. Use single quotes."
         if node.style:
             return None
+        if node.value in _NULLS:
+            return "is YAML's word for nothing. Put it in single quotes if it is meant as text."
         line_end = self._text.find("\n", end.index)
         return unquoted_doubt(
             node.value, self._text[end.index : None if line_end < 0 else line_end]
