@@ -9,6 +9,8 @@ from tests.support.dovecot import Dovecot, Mailbox
 from tests.support.needs import missing
 from tests.support.smtp import SmtpSink
 
+pytest_plugins = ["tests.support.rig"]
+
 settings.register_profile(
     "repeatable",
     derandomize=True,

@@ -1,0 +1,27 @@
+"""An email gateway for AI agents: the agent reads mail and drafts; only a human sends.
+
+The names in `__all__` are the whole public Python API. Every module is private.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mailhold.adapter import EmailAdapter, SendResult
+    from mailhold.agent import MessageEvent
+
+__all__ = ["EmailAdapter", "MessageEvent", "SendResult"]
+
+_MODULES = {"EmailAdapter": "adapter", "SendResult": "adapter", "MessageEvent": "agent"}
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that the command line starts quickly.
+    if name not in _MODULES:
+        raise AttributeError(f"module 'mailhold' has no attribute {name!r}")
+    from importlib import import_module
+
+    return getattr(import_module(f"mailhold.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -15,3 +15,7 @@ class Refused(MailholdError):
 
 class NotFound(Refused):
     """No draft, mail or account has that name."""
+
+
+class StoreError(MailholdError):
+    """The store could not be read or written. The command line exits with 1."""

@@ -1,0 +1,60 @@
+"""The service behind `mailhold run`: what is started, and in which order it stops."""
+
+import asyncio
+import contextlib
+import functools
+from collections.abc import AsyncIterator, Awaitable, Callable
+from importlib.util import find_spec
+
+from mailhold import holding, tasks
+from mailhold.adapter import EmailAdapter
+from mailhold.agent import Handler
+from mailhold.approvals import web
+from mailhold.config import Settings
+from mailhold.errors import Refused, SettingsError
+from mailhold.outbound.courier import GRACE_SECONDS, Courier
+from mailhold.reviewer import Reviewer
+from mailhold.store import health, locks
+
+
+@contextlib.asynccontextmanager
+async def service(settings: Settings, handler: Handler | None = None) -> AsyncIterator[Reviewer]:
+    """Watch, review and send for as long as the block lasts."""
+    holding.require_account(settings)
+    channels = _channels(settings)
+    async with contextlib.AsyncExitStack() as stack:
+        store = stack.enter_context(contextlib.closing(holding.open_store(settings)))
+        lock = store.lock(locks.SERVICE)
+        if not await asyncio.to_thread(lock.acquire, 1):
+            raise Refused(f"mailhold is already running for {settings.home}. Stop that one first.")
+        stack.callback(lock.release)
+        await store.write(health.forget)
+        holding.declare(settings, store, as_service=True)
+
+        reviewer, adapter = Reviewer(settings, store), EmailAdapter._for_service(settings, store)
+        if handler is not None:
+            adapter.set_message_handler(handler)
+        await stack.enter_async_context(web.serve(reviewer, lambda: adapter._mailroom.is_ready))
+        parts: dict[str, Callable[[], Awaitable[object]]] = {
+            "courier": Courier(settings, store).run,
+            **{name: functools.partial(run, reviewer) for name, run in channels.items()},
+        }
+        running = [asyncio.create_task(tasks.supervise(*part)) for part in parts.items()]
+        stack.push_async_callback(tasks.cancel, running, GRACE_SECONDS + 10)
+        stack.push_async_callback(adapter.disconnect)
+        await adapter._mailroom.start()
+        yield reviewer
+
+
+def _channels(settings: Settings) -> dict[str, Callable[[Reviewer], Awaitable[object]]]:
+    """Each chat library is an extra, and is imported only where it is configured."""
+    if settings.approvals.telegram is None:
+        return {}
+    if find_spec("telegram") is None:
+        raise SettingsError(
+            "approvals.telegram is set, but python-telegram-bot is not installed. "
+            'Install mailhold with its extra: pip install ".[telegram]"'
+        )
+    from mailhold.approvals import telegram
+
+    return {"telegram": telegram.run}

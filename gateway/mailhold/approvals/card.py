@@ -1,0 +1,212 @@
+"""What a reviewer is shown, the same in every channel. Channels only lay it out.
+
+The mail on a card is read from the frozen bytes and the envelope. Every string is plain text with
+its invisible characters made visible, and still needs escaping for wherever it goes.
+"""
+
+import asyncio
+import difflib
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from mailhold.message.model import File, Mailbox
+from mailhold.message.outline import HtmlPart, outline
+from mailhold.message.visible import make_visible
+from mailhold.outbound.draft import Authority, Draft, Route
+from mailhold.outbound.states import State
+from mailhold.reviewer import Case, Reviewer, StoredMail
+
+
+class Action(StrEnum):
+    APPROVE = "approve"
+    EDIT = "edit"
+    REJECT = "reject"
+    UNDO = "undo"
+    RETRY = "retry"
+    WAS_SENT = "was-sent"
+    WAS_NOT_SENT = "was-not-sent"
+
+
+_ACTIONS = {
+    State.HELD: (Action.APPROVE, Action.EDIT, Action.REJECT),
+    State.APPROVED: (Action.UNDO,),
+    State.UNKNOWN: (Action.WAS_SENT, Action.WAS_NOT_SENT),
+    State.FAILED: (Action.RETRY,),
+    State.REJECTED: (Action.RETRY,),
+    State.EXPIRED: (Action.RETRY,),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class MailView:
+    """A stored mail: the one being answered, or another of its thread."""
+
+    mail: StoredMail
+    sender: str
+    to: str
+    subject: str
+    text: str
+    attachments: tuple[str, ...]
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Card:
+    # For its id, round, digest, state and times. Its own strings have not been made visible.
+    draft: Draft
+    warnings: tuple[str, ...]
+    parent: MailView | None
+    # From, To, Cc, Bcc, Subject and then any unusual header. Empty ones are left out.
+    fields: tuple[tuple[str, str], ...]
+    texts: tuple[str, ...]
+    html: tuple[HtmlPart, ...]
+    files: tuple[File, ...]
+    # For an edit: a line-by-line diff from the draft before, as ("+", "-" or " ", line).
+    changes: tuple[tuple[str, str], ...]
+    route: Route | None
+    status: str
+    # Why a held draft offers no Approve.
+    blocked: str | None
+    actions: tuple[Action, ...]
+
+
+async def load_card(reviewer: Reviewer, draft_id: str) -> Card:
+    return await asyncio.to_thread(card_for, await reviewer.case(draft_id))
+
+
+def card_for(case: Case) -> Card:
+    draft, mail = case.draft, outline(case.raw)
+    fields = [
+        ("From", mail.sender),
+        ("To", _recipients(mail.to, draft.to)),
+        ("Cc", _recipients(mail.cc, draft.cc)),
+        ("Bcc", ", ".join(draft.bcc)),
+        ("Subject", mail.subject or "(none)"),
+        *mail.other_headers,
+    ]
+    blocked = case.why_no_route if mail.complete else _INCOMPLETE
+    actions = _ACTIONS.get(draft.state, ())
+    return Card(
+        draft=draft,
+        warnings=tuple(_line(warning.detail) for warning in draft.warnings),
+        parent=view_of(case.parent) if case.parent else None,
+        fields=tuple((_line(name), _line(value)) for name, value in fields if value),
+        texts=tuple(make_visible(text) for text in mail.texts),
+        html=tuple(_visible_html(part) for part in mail.html),
+        files=tuple(replace(file, name=_line(file.name)) for file in mail.files),
+        changes=_changes(case.previous, draft) if case.previous else (),
+        route=case.route,
+        status=_line(status_of(case)),
+        blocked=blocked if draft.state is State.HELD else None,
+        actions=tuple(a for a in actions if not (blocked and a is Action.APPROVE)),
+    )
+
+
+def view_of(mail: StoredMail) -> MailView:
+    message = mail.message
+    notes = [_FLAG_NOTES.get(flag, f"It is flagged: {flag}.") for flag in message.flags]
+    if message.problem:
+        notes.append(f"Not all of it could be read: {message.problem}")
+    return MailView(
+        mail=mail,
+        sender=_line(_shown(message.sender)) if message.sender else "(no single sender)",
+        to=_line(", ".join(_shown(box) for box in (*message.to, *message.cc))),
+        subject=_line(message.subject) or "(no subject)",
+        text=make_visible(message.text),
+        attachments=tuple(_line(attachment.name) for attachment in message.attachments),
+        notes=tuple(notes),
+    )
+
+
+def status_of(case: Case) -> str:
+    draft = case.draft
+    approved = f"Approved by {draft.decided_by}."
+    if draft.authority is Authority.LIVE_MODE:
+        approved = "Live mode let it go without approval."
+    match draft.state:
+        case State.HELD:
+            sentences = ["Held. Nothing has been sent.", draft.reason]
+        case State.APPROVED if case.is_paused:
+            sentences = [approved, "Sending is paused."]
+        case State.APPROVED if draft.error:
+            sentences = [approved, "Not sent yet; it will be tried again.", draft.error]
+        case State.APPROVED:
+            sentences = [approved, "It can be undone until it leaves."]
+        case State.SENDING:
+            sentences = [approved, "On its way."]
+        case State.SENT:
+            copy = draft.copy_error and f"Its copy is not in Sent yet: {draft.copy_error}"
+            sentences = ["Sent.", approved, _bounced(case.bounce) if case.bounce else None, copy]
+        case State.FILED:
+            sentences = ["Put in the Drafts folder, for you to send.", approved]
+        case State.FAILED:
+            sentences = ["Not sent.", draft.error]
+        case State.UNKNOWN:
+            check = "It will not be tried again. Find out whether it arrived, and say which."
+            sentences = ["It may or may not have left.", draft.error, check]
+        case State.REJECTED:
+            sentences = [f"Rejected by {draft.decided_by}.", draft.reason]
+        case State.EXPIRED:
+            sentences = ["Expired: nobody decided in time. Nothing was sent."]
+        case State.WITHDRAWN:
+            sentences = ["Withdrawn by the agent. Nothing was sent."]
+        case State.SUPERSEDED:
+            sentences = [f"Edited by {draft.decided_by}; draft {draft.superseded_by} replaces it."]
+    return " ".join(filter(None, sentences))
+
+
+_INCOMPLETE = "Part of this mail cannot be shown, so it cannot be approved from a card."
+_FLAG_NOTES = {
+    "hidden_text": "It has text that is hidden from a reader. The agent was not shown that text.",
+    "invisible_characters": "It has invisible characters. The agent was not shown them.",
+}
+# Comparing lines is quadratic at worst.
+_LONGEST_DIFF = 2000
+
+
+def _bounced(bounce: StoredMail) -> str:
+    return f"It bounced: {bounce.message.subject[:200]}."
+
+
+def _recipients(in_header: tuple[str, ...], in_envelope: tuple[str, ...]) -> str:
+    """The header as the recipient sees it, and the envelope too wherever that says otherwise."""
+    shown = ", ".join(in_header)
+    bare = [entry.rpartition("<")[2].removesuffix(">").lower() for entry in in_header]
+    if bare == [address.lower() for address in in_envelope]:
+        return shown
+    return f"{', '.join(in_envelope) or 'nobody'} (the header says: {shown or 'nothing'})"
+
+
+def _changes(before: Draft, after: Draft) -> tuple[tuple[str, str], ...]:
+    old, new = _diffable(before), _diffable(after)
+    if max(len(old), len(new)) > _LONGEST_DIFF:
+        return ()
+    lines = list(difflib.unified_diff(old, new, lineterm="", n=2))[2:]
+    return tuple((" ", "…") if line[0] == "@" else (line[0], _line(line[1:])) for line in lines[1:])
+
+
+def _diffable(draft: Draft) -> list[str]:
+    recipients = {"To": draft.to, "Cc": draft.cc, "Bcc": draft.bcc}
+    return [
+        *(f"{name}: {', '.join(addresses)}" for name, addresses in recipients.items() if addresses),
+        f"Subject: {draft.subject}",
+        *(f"Attachment: {attachment.name}" for attachment in draft.attachments),
+        *draft.text.split("\n"),
+    ]
+
+
+def _visible_html(part: HtmlPart) -> HtmlPart:
+    return HtmlPart(
+        source=make_visible(part.source),
+        text=make_visible(part.text),
+        links=tuple((_line(label), _line(target)) for label, target in part.links),
+        remote=tuple(map(_line, part.remote)),
+    )
+
+
+def _shown(box: Mailbox) -> str:
+    return f"{box.name} <{box.address}>" if box.name else box.address
+
+
+def _line(text: str) -> str:
+    return make_visible(text, one_line=True)

@@ -1,0 +1,58 @@
+"""The switch's memory: a home that has held mail does not go live by an oversight."""
+
+import structlog
+
+from mailhold.config import Mode, Settings, make_home, unset_switch_error
+from mailhold.errors import SettingsError
+from mailhold.outbound.policy import Policy
+from mailhold.store import Store, Tx, audit, facts, locks
+
+log = structlog.get_logger()
+
+_MEANING = {
+    Mode.DRAFT_ONLY: "all mail is held, and none can be approved or sent",
+    Mode.APPROVAL: "all mail is held until a person approves it",
+    Mode.LIVE: "the agent's mail is SENT WITHOUT APPROVAL",
+}
+
+
+def require_account(settings: Settings) -> None:
+    if not settings.accounts:
+        raise SettingsError(
+            f"No mail account is set up in {settings.home}. Run `mailhold init`, or set "
+            "EMAIL_ADDRESS, EMAIL_PASSWORD, EMAIL_IMAP_HOST and EMAIL_SMTP_HOST."
+        )
+
+
+def open_store(settings: Settings) -> Store:
+    """Open the home's store, and refuse an unset switch if the home last ran with it on."""
+    make_home(settings.home)
+    store = Store(settings.store_path)
+    if settings.switch is None and store.read_now(facts.is_holding):
+        store.close()
+        raise unset_switch_error("this home last ran with it on")
+    return store
+
+
+def declare(settings: Settings, store: Store, *, as_service: bool = False) -> None:
+    """Record this process's switch for every other, and say once what the mode is."""
+    policy = store.write_now(_record, settings, store, as_service)
+    meaning = _MEANING[policy.mode]
+    if policy.holding and not settings.switch:
+        meaning += ", because a running service has the switch on"
+    log.warning(f"{policy.mode} mode: {meaning}")
+
+
+def _record(tx: Tx, settings: Settings, store: Store, as_service: bool) -> Policy:
+    before = holding = facts.is_holding(tx)
+    if as_service:
+        facts.put(tx, facts.GATE, {facts.SERVICE_HOLDS: settings.switch is True})
+    if settings.switch is True:
+        holding = True
+    elif settings.switch is False and holding:
+        service_holds = bool(facts.get(tx, facts.GATE, facts.SERVICE_HOLDS))
+        holding = service_holds and store.lock(locks.SERVICE).is_taken()
+    if holding != before:
+        facts.put(tx, facts.GATE, {facts.HOLDING: holding})
+        audit.append(tx, "switch-on" if holding else "switch-off", "settings")
+    return Policy(settings, holding)

@@ -1,0 +1,106 @@
+"""Hands events to one consumer: at least once, in order within a thread, threads side by side."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from datetime import datetime
+from functools import partial
+from typing import NoReturn
+
+import structlog
+
+from mailhold import clock, tasks
+from mailhold.errors import MailholdError
+from mailhold.store import Store, Tx, events
+from mailhold.store.events import Delivery, Progress
+
+log = structlog.get_logger()
+
+# Seconds until the next try. A thread waits for the first two, and then goes on without it.
+QUICK_RETRIES = (1, 4)
+SLOW_RETRIES = (60, 600, 3600)
+
+Consume = Callable[[Delivery], Awaitable[None]]
+_Result = tuple[Delivery, Exception | None]
+
+
+class Hopeless(MailholdError):
+    """A failure that trying again at once will not mend, so its thread should not wait."""
+
+
+class Feed:
+    def __init__(self, store: Store, consumer: str, consume: Consume, concurrency: int) -> None:
+        self._store = store
+        self._consumer = consumer
+        self._consume = consume
+        self._concurrency = concurrency
+        self._running: set[asyncio.Task[None]] = set()
+        self._results: list[_Result] = []
+
+    async def run(self) -> NoReturn:
+        lock = self._store.lock(f"agent-{self._consumer}")
+        if not lock.acquire():
+            log.warning("another process runs this agent; waiting for it", agent=self._consumer)
+            while not lock.acquire():
+                await asyncio.sleep(0.5)
+        try:
+            await self._store.write(events.release, self._consumer, crashed=True)
+            try:
+                await self._hand_out()
+            finally:
+                await tasks.cancel(self._running)
+                await self._store.write(self._stop, self._results)
+                self._results = []
+        finally:
+            lock.release()
+
+    async def _hand_out(self) -> NoReturn:
+        with self._store.changes.listen() as changed:
+            while True:
+                results = self._results[:]
+                room = max(0, self._concurrency - len(self._running))
+                turn = partial(self._store.write, self._turn, results, room)
+                taken, next_due = await tasks.until_stored(turn)
+                del self._results[: len(results)]
+                for delivery in taken:
+                    self._running.add(asyncio.create_task(self._deliver(delivery, changed)))
+                await tasks.wait(changed, clock.seconds_until(next_due))
+
+    async def _deliver(self, delivery: Delivery, changed: asyncio.Event) -> None:
+        try:
+            await self._consume(delivery)
+            self._results.append((delivery, None))
+        except Exception as error:
+            self._results.append((delivery, error))
+        finally:
+            self._running.discard(asyncio.current_task())
+            changed.set()
+
+    def _turn(
+        self, tx: Tx, results: Sequence[_Result], room: int
+    ) -> tuple[list[Delivery], datetime | None]:
+        """One commit both records what ended and starts what is next."""
+        self._settle(tx, results)
+        next_due = events.next_due(tx, self._consumer)
+        return events.take(tx, self._consumer, room) if room else [], next_due
+
+    def _stop(self, tx: Tx, results: Sequence[_Result]) -> None:
+        self._settle(tx, results)
+        events.release(tx, self._consumer, crashed=False)
+
+    def _settle(self, tx: Tx, results: Sequence[_Result]) -> None:
+        events.acknowledge(tx, self._consumer, [d.event_id for d, error in results if not error])
+        for delivery, error in results:
+            if error:
+                self._fail(tx, delivery, error)
+
+    def _fail(self, tx: Tx, delivery: Delivery, error: Exception) -> None:
+        failures = delivery.failures
+        if isinstance(error, Hopeless):
+            failures = max(failures, len(QUICK_RETRIES))
+        delays = (*QUICK_RETRIES, *SLOW_RETRIES)
+        retry_at = clock.after(delays[failures]) if failures < len(delays) else None
+        progress = Progress.PENDING if failures < len(QUICK_RETRIES) else Progress.SET_ASIDE
+        reason = str(error) if isinstance(error, MailholdError) else type(error).__name__
+        events.fail(tx, delivery, reason, failures + 1, progress, retry_at)
+        if progress is Progress.SET_ASIDE:
+            log.error("mail set aside", ref=delivery.mail.ref, agent=self._consumer, why=reason)

@@ -1,0 +1,57 @@
+"""Starts and stops the way in: a watcher for each account, and the agent's feed."""
+
+import asyncio
+
+from mailhold import tasks
+from mailhold.config import Settings
+from mailhold.inbound.feed import Consume, Feed
+from mailhold.inbound.watch import Watcher
+from mailhold.store import Store, events
+from mailhold.store.events import Delivery
+
+
+class Mailroom:
+    def __init__(self, settings: Settings, store: Store) -> None:
+        self._settings = settings
+        self._store = store
+        self._consumer: tuple[str, Consume] | None = None
+        self._watchers: list[Watcher] = []
+        self._tasks: list[asyncio.Task[None]] = []
+
+    @property
+    def is_ready(self) -> bool:
+        return bool(self._watchers) and all(watcher.is_watching for watcher in self._watchers)
+
+    def set_consumer(self, name: str, consume: Consume) -> None:
+        is_first = self._consumer is None
+        # Before anything is fetched, or the first mails would be owed to nobody.
+        self._store.write_now(events.register, name)
+        self._consumer = (name, consume)
+        if is_first and self._tasks:
+            self._start_feed()
+
+    async def start(self) -> None:
+        if not self._tasks:
+            settings = self._settings
+            self._watchers = [Watcher(a, settings, self._store) for a in settings.accounts]
+            self._tasks = [asyncio.create_task(watcher.run()) for watcher in self._watchers]
+            self._start_feed()
+
+    async def first_contact(self) -> bool:
+        for watcher in self._watchers:
+            await watcher.has_tried.wait()
+        return self.is_ready
+
+    async def stop(self) -> None:
+        running, self._tasks, self._watchers = self._tasks, [], []
+        await tasks.cancel(running, patience=10)
+
+    def _start_feed(self) -> None:
+        if self._consumer is not None:
+            name, concurrency = self._consumer[0], self._settings.handler.concurrency
+            feed = Feed(self._store, name, self._consume, concurrency)
+            self._tasks.append(asyncio.create_task(tasks.supervise("feed", feed.run)))
+
+    async def _consume(self, delivery: Delivery) -> None:
+        assert self._consumer is not None
+        await self._consumer[1](delivery)

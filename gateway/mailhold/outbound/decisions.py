@@ -1,0 +1,143 @@
+"""A person's decisions, each one transaction. Approving queues a draft and never sends it."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from mailhold import clock
+from mailhold.config import Settings
+from mailhold.errors import Refused
+from mailhold.message.compose import revise
+from mailhold.message.model import File, FrozenMail
+from mailhold.outbound import limits, sent
+from mailhold.outbound.draft import Authority, Draft, Route
+from mailhold.outbound.states import Step, next_state
+from mailhold.outbound.warnings import warnings_for
+from mailhold.store import Tx, audit, claims, drafts, facts, messages
+
+LONGEST_REASON = 2000
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    """What to change. None leaves a field as it is."""
+
+    body: str | None = None
+    subject: str | None = None
+    to: str | Sequence[str] | None = None
+    cc: str | Sequence[str] | None = None
+    bcc: str | Sequence[str] | None = None
+    add_files: Sequence[File] = ()
+    # Positions among the card's files, from 0.
+    drop_files: Collection[int] = ()
+    # Whether the signature and the quoted parent stay below the body.
+    keep_trailer: bool = True
+
+
+def approve(
+    tx: Tx, settings: Settings, draft_id: str, round: int | None, by: str, digest: str
+) -> Draft:
+    draft, policy = _open_to(tx, Step.APPROVE, draft_id, round), claims.policy(tx, settings)
+    if digest != draft.digest:
+        raise Refused(
+            f"That digest is not draft {draft.id}'s, so what you saw is not what would be sent. "
+            "Look at the draft again."
+        )
+    now, route = clock.now(), policy.route(draft.account)
+    if now - draft.held_at >= policy.lifetime:
+        raise Refused(f"Draft {draft.id} has expired. Retry it to review it again.")
+    if route is None:
+        raise Refused(policy.why_no_route(draft.account))
+    return drafts.move(
+        tx,
+        draft,
+        Step.APPROVE,
+        by,
+        decided_by=by,
+        decided_at=now,
+        authority=Authority.PERSON,
+        route=route,
+        release_at=clock.after(settings.approvals.undo_seconds),
+        reason=None,
+    )
+
+
+def reject(tx: Tx, draft_id: str, round: int | None, by: str, reason: str | None) -> Draft:
+    reason = (reason or "").strip().encode(errors="replace").decode()
+    if len(reason) > LONGEST_REASON:
+        raise Refused(f"A reason can have {LONGEST_REASON:,} characters at most. Shorten it.")
+    draft = _open_to(tx, Step.REJECT, draft_id, round)
+    decision = {"decided_by": by, "decided_at": clock.now(), "reason": reason or None}
+    return drafts.move(tx, draft, Step.REJECT, by, answer=None, **decision)
+
+
+def undo(tx: Tx, draft_id: str, round: int | None, by: str) -> Draft:
+    return drafts.move(tx, _open_to(tx, Step.UNDO, draft_id, round), Step.UNDO, by)
+
+
+def retry(tx: Tx, draft_id: str, round: int | None, by: str) -> Draft:
+    return drafts.move(tx, _open_to(tx, Step.RETRY, draft_id, round), Step.RETRY, by)
+
+
+def resolve(
+    tx: Tx, settings: Settings, draft_id: str, round: int | None, by: str, was_sent: bool
+) -> Draft:
+    draft = _open_to(tx, Step.CONFIRM_SENT, draft_id, round)
+    if not was_sent:
+        return drafts.move(tx, draft, Step.CONFIRM_NOT_SENT, by, error=f"Not sent, says {by}.")
+    if draft.route is Route.DRAFTS:
+        return drafts.move(tx, draft, Step.CONFIRM_FILED, by, error=None)
+    return sent.record(tx, settings, draft, Step.CONFIRM_SENT, by)
+
+
+def revised(settings: Settings, draft: Draft, raw: bytes, edit: Edit) -> FrozenMail:
+    added = len(edit.body or "") + sum(len(file.content) for file in edit.add_files)
+    limits.check_size(added, settings)
+    mail = revise(
+        draft.with_bytes(raw),
+        body=edit.body,
+        subject=edit.subject,
+        to=edit.to,
+        cc=edit.cc,
+        bcc=edit.bcc,
+        add_files=edit.add_files,
+        drop_files=edit.drop_files,
+        keep_trailer=edit.keep_trailer,
+        now=clock.now().astimezone(settings.zone),
+    )
+    limits.check(mail, settings)
+    return mail
+
+
+def supersede(tx: Tx, draft_id: str, round: int | None, by: str, mail: FrozenMail) -> Draft:
+    old = _open_to(tx, Step.SUPERSEDE, draft_id, round)
+    parent = messages.get(tx, old.parent_ref).message if old.parent_ref else None
+    new = drafts.add(
+        tx,
+        mail,
+        account=old.account,
+        agent=old.agent,
+        by=by,
+        parent_ref=old.parent_ref,
+        thread_ref=old.thread_ref,
+        warnings=warnings_for(mail, parent),
+        supersedes=old.id,
+    )
+    drafts.move(
+        tx, old, Step.SUPERSEDE, by, superseded_by=new.id, decided_by=by, decided_at=clock.now()
+    )
+    return new
+
+
+def set_paused(tx: Tx, by: str, paused: bool) -> None:
+    if paused != (facts.paused_by(tx) is not None):
+        facts.put(tx, facts.GATE, {facts.PAUSED_BY: by if paused else None})
+        audit.append(tx, "pause" if paused else "resume", by)
+
+
+def _open_to(tx: Tx, step: Step, draft_id: str, round: int | None) -> Draft:
+    draft = drafts.get(tx, draft_id)
+    if next_state(draft.state, step) is None:
+        raise Refused(drafts.why_not(draft))
+    if round is not None and round != draft.round:
+        raise Refused(f"Draft {draft.id} has come back for review since. Look at it again.")
+    return draft

@@ -1,0 +1,216 @@
+"""Turns what an agent wants to send into a frozen, stored draft. Nothing here can send."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import structlog
+
+from mailhold import clock
+from mailhold.config import Account, Settings
+from mailhold.errors import NotFound, Refused
+from mailhold.message.compose import Letter, compose
+from mailhold.message.model import FrozenMail
+from mailhold.message.readymade import freeze_mime
+from mailhold.message.wire import marked_automatic
+from mailhold.outbound import limits
+from mailhold.outbound.draft import Authority, Draft, Route
+from mailhold.outbound.states import State, Step
+from mailhold.outbound.warnings import warnings_for
+from mailhold.store import Store, Tx, claims, drafts, events, messages, proposals
+from mailhold.store.events import Delivery
+from mailhold.store.messages import StoredMail
+
+log = structlog.get_logger()
+
+MOST_LIVE_ANSWERS = 5
+# Two robots can answer each other without marking their mail, from ever new addresses.
+MOST_LIVE_IN_THREAD_PER_HOUR = 10
+LONGEST_KEY = 255
+
+
+@dataclass(frozen=True, slots=True)
+class Proposal:
+    agent: str
+    mail: Letter | bytes
+    account: str | None = None
+    reply_to: str | None = None
+    # The envelope of ready-made MIME, where it is not to be read from the headers.
+    recipients: Sequence[str] | None = None
+    idempotency_key: str | None = None
+    # The event that the agent was handling, and whether this mail is its final word on it.
+    during: Delivery | None = None
+    acknowledges: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class _Frozen:
+    proposal: Proposal
+    account: Account
+    parent: StoredMail | None
+    mail: FrozenMail
+
+    @property
+    def parent_ref(self) -> str | None:
+        return self.parent.ref if self.parent else None
+
+
+class Gate:
+    def __init__(self, settings: Settings, store: Store) -> None:
+        self._settings = settings
+        self._store = store
+
+    async def hold(self, proposal: Proposal) -> Draft:
+        return await self._accept(proposal, live=False)
+
+    async def approve_as_live(self, proposal: Proposal) -> Draft:
+        """Store the mail as approved by live mode, or as held where that mode's rules say so."""
+        return await self._accept(proposal, live=True)
+
+    async def _accept(self, proposal: Proposal, *, live: bool) -> Draft:
+        key = proposal.idempotency_key
+        if key is not None and not (0 < len(key) <= LONGEST_KEY and key.isprintable()):
+            raise Refused(f"An idempotency key is 1 to {LONGEST_KEY} printable characters.")
+        limits.check_before_composing(proposal.mail, self._settings)
+        frozen = await asyncio.to_thread(self._freeze, proposal)
+        draft, is_new = await self._store.write(self._add_once, frozen, live)
+        if is_new and draft.state is State.HELD:
+            log.info(
+                "mail held",
+                draft=draft.id,
+                account=draft.account,
+                agent=draft.agent,
+                recipients=len(draft.recipients),
+            )
+        return draft
+
+    def _freeze(self, proposal: Proposal) -> _Frozen:
+        parent = self._parent_of(proposal)
+        account = self._settings.account(parent.account if parent else proposal.account)
+        now = clock.now().astimezone(self._settings.zone)
+        if isinstance(proposal.mail, Letter):
+            mail = compose(
+                proposal.mail,
+                account.identities,
+                parent=parent.message if parent else None,
+                parent_is_ours=parent is not None and parent.is_sent and not parent.is_received,
+                now=now,
+            )
+        else:
+            mail = freeze_mime(
+                proposal.mail, account.identities, recipients=proposal.recipients, now=now
+            )
+        limits.check(mail, self._settings)
+        return _Frozen(proposal, account, parent, mail)
+
+    def _parent_of(self, proposal: Proposal) -> StoredMail | None:
+        name, during = proposal.reply_to, proposal.during
+        if name is None:
+            return None
+        if proposal.account is not None:
+            accounts = [self._settings.account(proposal.account).name]
+        else:
+            accounts = [account.name for account in self._settings.accounts]
+        # Several mails can share a Message-ID. The one in hand is the one that is meant.
+        in_hand = during.mail if during and during.mail.account in accounts else None
+        if in_hand and name in (in_hand.ref, in_hand.message.message_id):
+            return in_hand
+        parent = self._store.read_now(messages.find, name, accounts) if name.isprintable() else None
+        if parent is None:
+            raise NotFound(
+                f"There is no stored mail {name[:200]!r} to reply to. "
+                "Give the ref or Message-ID of a mail that was received or sent."
+            )
+        return parent
+
+    def _add_once(self, tx: Tx, frozen: _Frozen, live: bool) -> tuple[Draft, bool]:
+        proposal = frozen.proposal
+        repeat = self._repeat_of(tx, frozen)
+        draft = repeat or self._add(tx, frozen, live)
+        if proposal.idempotency_key and not repeat:
+            proposals.remember_key(tx, proposal.agent, proposal.idempotency_key, draft.id)
+        if proposal.acknowledges and proposal.during:
+            events.acknowledge(tx, proposal.during.consumer, [proposal.during.event_id])
+        return draft, repeat is None
+
+    def _repeat_of(self, tx: Tx, frozen: _Frozen) -> Draft | None:
+        proposal, key = frozen.proposal, frozen.proposal.idempotency_key
+        content = (
+            frozen.account.name,
+            frozen.parent_ref,
+            frozen.mail.fingerprint,
+        )
+        if key and (keyed := proposals.with_key(tx, proposal.agent, key)):
+            if (keyed.account, keyed.parent_ref, keyed.fingerprint) != content:
+                raise Refused(
+                    f"That idempotency key was used for draft {keyed.id}, which says something "
+                    "else. Use a new key for a new mail."
+                )
+            return keyed
+        if key and frozen.parent is None:
+            return None
+        event_id = proposal.during.event_id if proposal.during else None
+        same = proposals.with_content(tx, proposal.agent, *content, event_id)
+        if key and same:
+            proposals.remember_key(tx, proposal.agent, key, same.id)
+        return same
+
+    def _add(self, tx: Tx, frozen: _Frozen, live: bool) -> Draft:
+        proposal, parent, mail = frozen.proposal, frozen.parent, frozen.mail
+        reason = self._reason_to_hold(tx, frozen) if live else None
+        goes_live = live and reason is None
+        if goes_live:
+            mail = replace(mail, raw=marked_automatic(mail.raw, reply=parent is not None))
+        else:
+            limits.check_room(proposals.count_held(tx, proposal.agent), self._settings)
+        draft = drafts.add(
+            tx,
+            mail,
+            account=frozen.account.name,
+            agent=proposal.agent,
+            by=f"agent:{proposal.agent}",
+            parent_ref=frozen.parent_ref,
+            thread_ref=parent.thread_ref if parent else None,
+            warnings=warnings_for(mail, parent.message if parent else None),
+            reason=reason,
+            event_id=proposal.during.event_id if proposal.during else None,
+            event_attempt=proposal.during.attempt if proposal.during else None,
+        )
+        if not goes_live:
+            return draft
+        now, mode = clock.now(), Authority.LIVE_MODE
+        return drafts.move(
+            tx,
+            draft,
+            Step.APPROVE,
+            mode,
+            decided_by=mode,
+            authority=mode,
+            route=Route.SMTP,
+            decided_at=now,
+            release_at=now,
+            went_live_at=now,
+        )
+
+    def _reason_to_hold(self, tx: Tx, frozen: _Frozen) -> str | None:
+        policy, parent = claims.policy(tx, self._settings), frozen.parent
+        agent, during = frozen.proposal.agent, frozen.proposal.during
+        if policy.holding:
+            return "This home has been started with the switch on since this agent started."
+        if strangers := policy.off_allowlist(frozen.mail.recipients):
+            return f"Not in live.allowed_recipients: {', '.join(strangers)}."
+        cap = self._settings.email.live.max_per_hour
+        if proposals.count_live_this_hour(tx) >= cap:
+            return f"Live mode has sent its {cap} mails for this hour (live.max_per_hour)."
+        if during and proposals.answered_before(tx, agent, during.event_id, during.attempt):
+            return "The agent was interrupted on this mail, and had already answered it."
+        if parent is None:
+            return None
+        if proposals.count_answers(tx, parent.ref) >= MOST_LIVE_ANSWERS:
+            return f"That mail has had {MOST_LIVE_ANSWERS} answers already."
+        if proposals.count_live_this_hour(tx, parent.thread_ref) >= MOST_LIVE_IN_THREAD_PER_HOUR:
+            return (
+                f"This thread has had {MOST_LIVE_IN_THREAD_PER_HOUR} automatic answers within an "
+                "hour, which looks like a loop."
+            )
+        return None

@@ -1,0 +1,75 @@
+"""What today's settings let out, and by which route. No I/O."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from mailhold.config import Mode, Release, Settings
+from mailhold.message.addresses import matches
+from mailhold.outbound.draft import Authority, Draft, Route
+
+_ROUTES = {Release.SMTP: Route.SMTP, Release.DRAFTS: Route.DRAFTS, Release.NONE: None}
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    settings: Settings
+    # What the store says: another process of this home may have the switch on.
+    holding_recorded: bool
+
+    @property
+    def holding(self) -> bool:
+        return self.settings.switch is True or self.holding_recorded
+
+    @property
+    def mode(self) -> Mode:
+        if not self.holding:
+            return Mode.LIVE
+        releases = any(self.route(account.name) for account in self.settings.accounts)
+        return Mode.APPROVAL if releases else Mode.DRAFT_ONLY
+
+    @property
+    def lifetime(self) -> timedelta:
+        """How long a draft may wait for a decision, and an approval for the courier."""
+        return timedelta(hours=self.settings.approvals.expire_hours)
+
+    def route(self, account_name: str) -> Route | None:
+        for account in self.settings.accounts:
+            if account.name == account_name:
+                return _ROUTES[account.release] if self.holding else Route.SMTP
+        return None
+
+    def why_no_route(self, account_name: str) -> str:
+        if all(account.name != account_name for account in self.settings.accounts):
+            return f"The account {account_name} is no longer in the settings."
+        return (
+            "This account is draft-only, so nothing can be approved. To allow approval, set "
+            "EMAIL_RELEASE (or platforms.email.release) to smtp or drafts, and restart mailhold."
+        )
+
+    def off_allowlist(self, recipients: tuple[str, ...]) -> list[str]:
+        allowed = self.settings.email.live.allowed_recipients
+        return [address for address in recipients if not matches(address, allowed)]
+
+    def objection(self, draft: Draft, now: datetime) -> str | None:
+        """Why this draft's approval would not be granted today, if it would not."""
+        route = self.route(draft.account)
+        if route is None:
+            return self.why_no_route(draft.account)
+        if draft.route is not route:
+            return f"It was approved for release by {draft.route}, but release is now by {route}."
+        if draft.decided_at is None or now - draft.decided_at > self.lifetime:
+            return "Its approval grew too old before it could leave."
+        if draft.authority is Authority.PERSON:
+            return None if self._may_approve(draft.decided_by) else "Its approver is not listed."
+        if self.holding:
+            return "Live mode approved it, but the switch has been turned on since."
+        if self.off_allowlist(draft.recipients):
+            return "A recipient is no longer in live.allowed_recipients."
+        return None
+
+    def _may_approve(self, decided_by: str | None) -> bool:
+        channel, _, person = (decided_by or "").partition(":")
+        if channel == "telegram":
+            telegram = self.settings.approvals.telegram
+            return telegram is not None and person in map(str, telegram.approvers)
+        return bool(channel)

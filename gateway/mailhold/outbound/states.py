@@ -1,0 +1,84 @@
+"""A draft's life as one table. What is not in it cannot happen."""
+
+from enum import StrEnum
+
+
+class State(StrEnum):
+    HELD = "held"
+    APPROVED = "approved"
+    SENDING = "sending"
+    SENT = "sent"
+    FILED = "filed"
+    FAILED = "failed"
+    UNKNOWN = "unknown"
+    REJECTED = "rejected"
+    EXPIRED = "expired"
+    WITHDRAWN = "withdrawn"
+    SUPERSEDED = "superseded"
+
+
+class Step(StrEnum):
+    """What moves a draft. The value is the action's name in the audit log."""
+
+    APPROVE = "approve"
+    REJECT = "reject"
+    EXPIRE = "expire"
+    WITHDRAW = "withdraw"
+    SUPERSEDE = "supersede"
+    UNDO = "undo"
+    LAPSE = "lapse"
+    CLAIM = "claim"
+    DEFER = "defer"
+    SEND = "send"
+    FILE = "file"
+    FAIL = "fail"
+    DOUBT = "doubt"
+    RETRY = "retry"
+    CONFIRM_SENT = "confirm-sent"
+    CONFIRM_FILED = "confirm-filed"
+    CONFIRM_NOT_SENT = "confirm-not-sent"
+    FIND_IN_SENT = "find-in-sent"
+
+
+TRANSITIONS: dict[State, dict[Step, State]] = {
+    State.HELD: {
+        Step.APPROVE: State.APPROVED,
+        Step.REJECT: State.REJECTED,
+        Step.EXPIRE: State.EXPIRED,
+        Step.WITHDRAW: State.WITHDRAWN,
+        Step.SUPERSEDE: State.SUPERSEDED,
+        # After a person wrongly said "not sent" and retried. Likewise in the next state.
+        Step.FIND_IN_SENT: State.SENT,
+    },
+    State.APPROVED: {
+        Step.CLAIM: State.SENDING,
+        Step.UNDO: State.HELD,
+        Step.LAPSE: State.HELD,
+        Step.WITHDRAW: State.WITHDRAWN,
+        Step.FIND_IN_SENT: State.SENT,
+    },
+    State.SENDING: {
+        Step.SEND: State.SENT,
+        Step.FILE: State.FILED,
+        Step.FAIL: State.FAILED,
+        Step.DOUBT: State.UNKNOWN,
+        Step.DEFER: State.APPROVED,
+    },
+    State.UNKNOWN: {
+        Step.CONFIRM_SENT: State.SENT,
+        Step.CONFIRM_FILED: State.FILED,
+        Step.CONFIRM_NOT_SENT: State.FAILED,
+        Step.FIND_IN_SENT: State.SENT,
+    },
+    State.FAILED: {Step.RETRY: State.HELD, Step.FIND_IN_SENT: State.SENT},
+    State.REJECTED: {Step.RETRY: State.HELD},
+    State.EXPIRED: {Step.RETRY: State.HELD},
+    State.SENT: {},
+    State.FILED: {},
+    State.WITHDRAWN: {},
+    State.SUPERSEDED: {},
+}
+
+
+def next_state(state: State, step: Step) -> State | None:
+    return TRANSITIONS[state].get(step)

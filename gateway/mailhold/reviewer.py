@@ -1,0 +1,195 @@
+"""All that a person may do. The page, the terminal and every chat act through this alone."""
+
+import asyncio
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any
+
+from mailhold.config import Settings
+from mailhold.outbound import decisions
+from mailhold.outbound.decisions import Edit
+from mailhold.outbound.draft import Draft, Route
+from mailhold.outbound.states import State
+from mailhold.status import Status, read_status
+from mailhold.store import Store, Tx, audit, claims, drafts, facts, health, logins, messages
+from mailhold.store import unanswered as unanswered_mail
+from mailhold.store.audit import Entry, Verdict
+from mailhold.store.messages import StoredMail
+from mailhold.store.unanswered import Unanswered
+
+__all__ = ["Case", "Edit", "Entry", "Person", "Reviewer", "Status", "StoredMail", "Unanswered"]
+
+
+@dataclass(frozen=True, slots=True)
+class Person:
+    """Who decides, and where. The channel has made sure of both."""
+
+    channel: str
+    id: str
+
+    def __str__(self) -> str:
+        return f"{self.channel}:{self.id}"
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """A draft with all that bears on deciding it, read at one moment."""
+
+    draft: Draft
+    raw: bytes
+    parent: StoredMail | None
+    # The draft that this one is an edit of.
+    previous: Draft | None
+    bounce: StoredMail | None
+    # Where an approval would take it, or else why there can be none.
+    route: Route | None
+    why_no_route: str | None
+    is_paused: bool
+
+
+class Reviewer:
+    """A decision that cannot be taken raises `Refused`, with a sentence for the person.
+
+    `round` is the draft's round as the person saw it. A button always gives it, so that a click
+    that is replayed after an undo or a retry does nothing.
+    """
+
+    def __init__(self, settings: Settings, store: Store) -> None:
+        self.settings = settings
+        self._store = store
+
+    async def approve(
+        self, draft_id: str, digest: str, by: Person, *, round: int | None = None
+    ) -> Draft:
+        return await self._store.write(
+            decisions.approve, self.settings, draft_id, round, str(by), digest
+        )
+
+    async def reject(
+        self, draft_id: str, by: Person, reason: str | None = None, *, round: int | None = None
+    ) -> Draft:
+        return await self._store.write(decisions.reject, draft_id, round, str(by), reason)
+
+    async def undo(self, draft_id: str, by: Person, *, round: int | None = None) -> Draft:
+        return await self._store.write(decisions.undo, draft_id, round, str(by))
+
+    async def retry(self, draft_id: str, by: Person, *, round: int | None = None) -> Draft:
+        return await self._store.write(decisions.retry, draft_id, round, str(by))
+
+    async def resolve(
+        self, draft_id: str, by: Person, *, was_sent: bool, round: int | None = None
+    ) -> Draft:
+        return await self._store.write(
+            decisions.resolve, self.settings, draft_id, round, str(by), was_sent
+        )
+
+    async def edit(
+        self, draft_id: str, edit: Edit, by: Person, *, round: int | None = None
+    ) -> Draft:
+        """Returns the new held draft that supersedes this one."""
+        case = await self.case(draft_id)
+        mail = await asyncio.to_thread(decisions.revised, self.settings, case.draft, case.raw, edit)
+        return await self._store.write(decisions.supersede, draft_id, round, str(by), mail)
+
+    async def pause(self, by: Person) -> None:
+        await self._store.write(decisions.set_paused, str(by), True)
+
+    async def resume(self, by: Person) -> None:
+        await self._store.write(decisions.set_paused, str(by), False)
+
+    async def ask_agent(self, ref: str, by: Person) -> None:
+        await self._store.write(unanswered_mail.ask_again, ref, str(by))
+
+    async def dismiss(self, ref: str) -> None:
+        await self._store.write(unanswered_mail.dismiss, ref)
+
+    async def draft(self, draft_id: str) -> Draft:
+        return await self._store.read(drafts.get, draft_id)
+
+    async def case(self, draft_id: str) -> Case:
+        return await self._store.read(self._case, draft_id)
+
+    async def drafts(
+        self,
+        states: Collection[State] | None = None,
+        *,
+        thread_ref: str | None = None,
+        latest_first: bool = False,
+        limit: int | None = None,
+        offset: int = 0,
+    ) -> list[Draft]:
+        """Oldest first, or with `latest_first` the most recently changed first."""
+        return await self._store.read(
+            drafts.listing,
+            states,
+            thread_ref=thread_ref,
+            latest_first=latest_first,
+            limit=limit,
+            offset=offset,
+        )
+
+    async def changed_since(self, revision: int, limit: int = 100) -> list[Draft]:
+        """Drafts whose revision is higher, lowest first, so that a channel can keep a cursor."""
+        return await self._store.read(drafts.changed_since, revision, limit)
+
+    async def mail(self, ref: str) -> StoredMail:
+        return await self._store.read(messages.get, ref)
+
+    async def thread(self, thread_ref: str, limit: int = 30) -> Sequence[StoredMail]:
+        return await self._store.read(messages.thread, thread_ref, limit)
+
+    async def unanswered(self, limit: int = 100) -> Sequence[Unanswered]:
+        return await self._store.read(unanswered_mail.newest, limit)
+
+    async def status(self) -> Status:
+        return await asyncio.to_thread(read_status, self.settings, self._store)
+
+    async def audit(self, draft_id: str | None = None, limit: int | None = None) -> Sequence[Entry]:
+        return await self._store.read(audit.entries, draft_id, limit)
+
+    async def verify_audit(self) -> Verdict:
+        return await self._store.read(audit.verify)
+
+    def changes(self) -> AbstractContextManager[asyncio.Event]:
+        """An event that is set whenever anything in the store may have changed."""
+        return self._store.changes.listen()
+
+    async def recall(self, channel: str, name: str) -> Any:
+        """What a channel stored under that name, or None."""
+        return await self._store.read(facts.get, f"channel:{channel}", name)
+
+    async def remember(self, channel: str, values: Mapping[str, Any]) -> None:
+        """Store a channel's card ids and cursors as JSON, all or none. None forgets a name."""
+        await self._store.write(facts.put, f"channel:{channel}", values)
+
+    async def report_channel(self, channel: str, ok: bool, detail: str) -> None:
+        await self._store.write(health.report, health.CHANNEL, channel, ok, detail)
+
+    async def login_token(self, person: str) -> str:
+        """For a link that logs one browser in to the review page, once."""
+        return await self._store.write(logins.issue_link, person)
+
+    async def log_in(self, login_token: str) -> str | None:
+        return await self._store.write(logins.redeem_link, login_token)
+
+    async def logged_in(self, session_token: str) -> Person | None:
+        person = await self._store.read(logins.session_holder, session_token)
+        return None if person is None else Person("web", person)
+
+    async def log_out(self, session_token: str) -> None:
+        await self._store.write(logins.revoke, session_token)
+
+    def _case(self, tx: Tx, draft_id: str) -> Case:
+        draft, policy = drafts.get(tx, draft_id), claims.policy(tx, self.settings)
+        route = policy.route(draft.account)
+        return Case(
+            draft=draft,
+            raw=drafts.raw(tx, draft_id),
+            parent=messages.get(tx, draft.parent_ref) if draft.parent_ref else None,
+            previous=drafts.get(tx, draft.supersedes) if draft.supersedes else None,
+            bounce=messages.get(tx, draft.bounce_ref) if draft.bounce_ref else None,
+            route=route,
+            why_no_route=None if route else policy.why_no_route(draft.account),
+            is_paused=facts.paused_by(tx) is not None,
+        )

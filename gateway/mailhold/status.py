@@ -1,0 +1,93 @@
+"""The state of a home at one moment, as `status` and the review page show it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from mailhold.config import Mode, Settings
+from mailhold.outbound.states import State
+from mailhold.store import Store, Tx, audit, claims, drafts, facts, folders, health, locks
+from mailhold.store import unanswered as unanswered_mail
+
+
+@dataclass(frozen=True, slots=True)
+class Connection:
+    name: str
+    ok: bool
+    detail: str
+    since: datetime | None
+
+    def as_json(self) -> dict[str, Any]:
+        since = self.since and self.since.isoformat()
+        return {"name": self.name, "ok": self.ok, "detail": self.detail, "since": since}
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    mode: Mode
+    # Set where the mode is not the one that the settings alone would give.
+    mode_note: str | None
+    running: bool
+    paused_by: str | None
+    accounts: tuple[Connection, ...]
+    channels: tuple[Connection, ...]
+    drafts: dict[State, int]
+    unanswered: int
+    set_aside: int
+    # Rises with every change to a draft, the pause or the switch.
+    revision: int
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "mode": self.mode.value,
+            "mode_note": self.mode_note,
+            "running": self.running,
+            "paused": self.paused_by is not None,
+            "paused_by": self.paused_by,
+            "accounts": [account.as_json() for account in self.accounts],
+            "channels": [channel.as_json() for channel in self.channels],
+            "drafts": {state.value: count for state, count in self.drafts.items()},
+            "unanswered": self.unanswered,
+            "set_aside": self.set_aside,
+        }
+
+
+def read_status(settings: Settings, store: Store) -> Status:
+    return store.read_now(_status, settings, store.lock(locks.SERVICE).is_taken())
+
+
+def _status(tx: Tx, settings: Settings, running: bool) -> Status:
+    reports = {(report.kind, report.name): report for report in health.everything(tx)}
+
+    def connection(kind: str, name: str) -> Connection:
+        if not running:
+            return Connection(name, False, "`mailhold run` is not running.", None)
+        if (report := reports.get((kind, name))) is None:
+            return Connection(name, False, "Connecting.", None)
+        withheld = folders.count_unfetched(tx, name) if kind == health.ACCOUNT else 0
+        if report.ok and withheld:
+            detail = f"{report.detail}, but the server does not hand over {withheld} of its mails."
+            return Connection(name, False, detail, report.since)
+        return Connection(name, report.ok, report.detail, report.since)
+
+    policy = claims.policy(tx, settings)
+    overruled = policy.holding and not settings.switch
+    channels = ["telegram"] if settings.approvals.telegram else []
+    return Status(
+        mode=policy.mode,
+        mode_note=_OVERRULED if overruled else None,
+        running=running,
+        paused_by=facts.paused_by(tx),
+        accounts=tuple(connection(health.ACCOUNT, account.name) for account in settings.accounts),
+        channels=tuple(connection(health.CHANNEL, name) for name in channels),
+        drafts=drafts.count_by_state(tx),
+        unanswered=unanswered_mail.count(tx),
+        set_aside=unanswered_mail.count_set_aside(tx),
+        revision=audit.last_seq(tx),
+    )
+
+
+_OVERRULED = (
+    "The switch is off here, but this home was last started with it on. "
+    "Start `mailhold run` with it off to go live."
+)

@@ -1,0 +1,128 @@
+"""Claims: the store's leave for the courier to release one approved draft, once."""
+
+import secrets
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from sqlalchemy import func, select, update
+
+from mailhold import clock
+from mailhold.config import Settings
+from mailhold.errors import Refused
+from mailhold.outbound.draft import Draft
+from mailhold.outbound.policy import Policy
+from mailhold.outbound.states import State, Step
+from mailhold.store import drafts as stored
+from mailhold.store import facts
+from mailhold.store.database import Tx
+from mailhold.store.tables import drafts
+
+COURIER = "courier"
+# Two, so that one stuck connection does not stop an account. Microsoft allows three.
+MOST_AT_ONCE = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    draft: Draft
+    token: str = field(repr=False)
+    raw: bytes = field(repr=False)
+
+
+def policy(tx: Tx, settings: Settings) -> Policy:
+    return Policy(settings, facts.is_holding(tx))
+
+
+def grant(tx: Tx, settings: Settings) -> list[Claim]:
+    """Claim what is due. An approval that today's settings would not give goes back to held."""
+    now, approved = clock.now(), drafts.c.state == State.APPROVED
+    due = select(drafts.c.id, drafts.c.account, drafts.c.thread_ref).where(
+        approved, drafts.c.release_at <= now
+    )
+    candidates = tx.execute(due.order_by(drafts.c.decided_at)).all()
+    if not candidates or facts.paused_by(tx):
+        return []
+    today = policy(tx, settings)
+    sending = stored.listing(tx, [State.SENDING])
+    busy = Counter(draft.account for draft in sending)
+    busy_threads = {draft.thread_ref for draft in sending}
+    granted = []
+    for draft_id, account, thread_ref in candidates:
+        if busy[account] >= MOST_AT_ONCE or thread_ref in busy_threads:
+            continue
+        draft = stored.get(tx, draft_id)
+        if objection := today.objection(draft, now):
+            stored.move(tx, draft, Step.LAPSE, COURIER, reason=objection)
+            continue
+        token = secrets.token_hex(16)
+        draft = stored.move(
+            tx, draft, Step.CLAIM, COURIER, claim=token, attempts=draft.attempts + 1
+        )
+        granted.append(Claim(draft, token, stored.raw(tx, draft.id)))
+        busy[account] += 1
+        busy_threads.add(thread_ref)
+    return granted
+
+
+def check(tx: Tx, settings: Settings, claim: Claim) -> None:
+    """Raise unless the store granted this claim, it is unused, and its mail may still leave."""
+    row = tx.execute(select(drafts).where(drafts.c.id == claim.draft.id)).first()
+    if row is None or (row.state, row.claim, row.on_wire) != (State.SENDING, claim.token, False):
+        raise Refused(f"There is no unused claim on draft {claim.draft.id}.")
+    if row.digest != claim.draft.digest:
+        raise Refused(f"The claim on draft {claim.draft.id} is for other content.")
+    if row.sent_ref is not None:
+        raise Refused("A copy of it is in Sent already.")
+    if facts.paused_by(tx):
+        raise Refused("Sending is paused.")
+    if objection := policy(tx, settings).objection(stored.get(tx, row.id), clock.now()):
+        raise Refused(objection)
+
+
+def use(tx: Tx, settings: Settings, claim: Claim) -> datetime:
+    """The point of no return: from here on a crash means `unknown`. Returns the mail's Date."""
+    check(tx, settings, claim)
+    released_at = clock.now()
+    this = drafts.c.id == claim.draft.id
+    tx.execute(update(drafts).where(this).values(on_wire=True, released_at=released_at))
+    return released_at
+
+
+def is_used(tx: Tx, draft_id: str) -> bool:
+    return bool(tx.scalar(select(drafts.c.on_wire).where(drafts.c.id == draft_id)))
+
+
+def next_due(tx: Tx, now: datetime) -> datetime | None:
+    """When the next release or Sent copy falls due."""
+    release, copy = drafts.c.release_at, drafts.c.copy_due_at
+    times = (
+        tx.scalar(select(func.min(release)).where(drafts.c.state == State.APPROVED, release > now)),
+        tx.scalar(select(func.min(copy)).where(copy > now)),
+    )
+    return min(filter(None, times), default=None)
+
+
+def due_copies(tx: Tx, now: datetime) -> list[Draft]:
+    return stored.matching(tx, drafts.c.copy_due_at <= now, order=drafts.c.copy_due_at, limit=200)
+
+
+def postpone_copy(tx: Tx, draft: Draft, error: str, until: datetime) -> None:
+    changes = {"copy_due_at": until, "copy_failures": draft.copy_failures + 1}
+    if draft.copy_error is None:
+        stored.note(tx, draft, "copy-failed", COURIER, copy_error=error, **changes)
+    else:
+        tx.execute(update(drafts).where(drafts.c.id == draft.id).values(changes))
+
+
+def has_work(tx: Tx) -> bool:
+    unfinished = drafts.c.state.in_([State.APPROVED, State.SENDING])
+    return any(
+        tx.scalar(select(drafts.c.id).where(condition).limit(1))
+        for condition in (unfinished, drafts.c.copy_due_at.is_not(None))
+    )
+
+
+def owes_fresh_copy(tx: Tx) -> bool:
+    untried = (drafts.c.copy_due_at.is_not(None), drafts.c.copy_failures == 0)
+    return tx.scalar(select(drafts.c.id).where(*untried).limit(1)) is not None

@@ -1,0 +1,131 @@
+"""Opens the store, and runs each query function in one transaction off the event loop."""
+
+import asyncio
+import json
+import os
+import sqlite3
+import weakref
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Concatenate, ParamSpec, TypeAlias, TypeVar
+
+from sqlalchemy import URL, Connection, create_engine
+from sqlalchemy.exc import DatabaseError, IntegrityError
+
+from mailhold.errors import StoreError
+from mailhold.store import schema
+from mailhold.store.changes import Changes
+from mailhold.store.locks import Lock
+
+Tx: TypeAlias = Connection
+P = ParamSpec("P")
+T = TypeVar("T")
+
+BUSY_SECONDS = 20
+
+
+class Store:
+    def __init__(self, path: Path) -> None:
+        """Open the store at `path`, creating or upgrading it as needed."""
+        self.path = path
+        self.changes = Changes(partial(_connect, path))
+        self._engine = create_engine(
+            URL.create("sqlite", database=str(path)),
+            creator=partial(_connect, path),
+            hide_parameters=True,
+            json_serializer=partial(json.dumps, separators=(",", ":")),
+        )
+        # One writer, so that this process's writes queue in order instead of spinning on a lock.
+        self._writer = ThreadPoolExecutor(1, "mailhold-write")
+        self._readers = ThreadPoolExecutor(3, "mailhold-read")
+        self._dispose = weakref.finalize(self, self._engine.dispose)
+        try:
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not path.exists():
+                # Never opened if it exists: closing a file drops SQLite's locks on it.
+                os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+            if not self.read_now(schema.is_current):
+                self._upgrade()
+        except OSError as error:
+            raise StoreError(f"Cannot open the store {path}: {error.strerror}.") from None
+
+    async def read(
+        self, query: Callable[Concatenate[Tx, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        work = partial(self.read_now, query, *args, **kwargs)
+        return await asyncio.get_running_loop().run_in_executor(self._readers, work)
+
+    async def write(
+        self, change: Callable[Concatenate[Tx, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """On return the change is on disk. If the caller is cancelled, it may be so too."""
+        work = partial(self.write_now, change, *args, **kwargs)
+        return await asyncio.get_running_loop().run_in_executor(self._writer, work)
+
+    def read_now(
+        self, query: Callable[Concatenate[Tx, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        with self._connection() as tx:
+            _driver(tx).execute("BEGIN")
+            return query(tx, *args, **kwargs)
+
+    def write_now(
+        self, change: Callable[Concatenate[Tx, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        with self._connection() as tx:
+            driver = _driver(tx)
+            driver.execute("BEGIN IMMEDIATE")
+            before = driver.total_changes
+            result = change(tx, *args, **kwargs)
+            driver.commit()
+            if driver.total_changes != before:
+                self.changes.announce()
+            return result
+
+    def lock(self, name: str) -> Lock:
+        return Lock(self.path.with_name(f"{self.path.name}.{name}.lock"))
+
+    def close(self) -> None:
+        self._writer.shutdown()
+        self._readers.shutdown()
+        self._dispose()
+
+    def _upgrade(self) -> None:
+        with self.lock("upgrade").held(BUSY_SECONDS):
+            with self._connection() as tx:
+                _driver(tx).execute("PRAGMA journal_mode=WAL")
+            self.write_now(schema.upgrade)
+
+    @contextmanager
+    def _connection(self) -> Iterator[Tx]:
+        try:
+            with self._engine.connect() as tx:
+                yield tx
+        except IntegrityError:
+            raise
+        except (DatabaseError, sqlite3.DatabaseError) as error:
+            cause = error.orig if isinstance(error, DatabaseError) else error
+            raise StoreError(
+                f"The store {self.path} cannot be used: {cause}. "
+                "Check the disk's free space and the file's owner and permissions."
+            ) from None
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    connection = sqlite3.connect(
+        path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
+    )
+    # FULL: a power cut must not roll back "this mail is on its way".
+    connection.execute("PRAGMA synchronous=FULL")
+    connection.execute("PRAGMA fullfsync=ON")
+    connection.execute("PRAGMA foreign_keys=ON")
+    return connection
+
+
+def _driver(tx: Tx) -> sqlite3.Connection:
+    driver = tx.connection.driver_connection
+    assert isinstance(driver, sqlite3.Connection)
+    return driver

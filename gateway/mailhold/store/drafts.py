@@ -1,0 +1,214 @@
+"""Drafts: adding one, reading them, and the one way in which their state changes."""
+
+import secrets
+from collections.abc import Collection, Mapping
+from dataclasses import fields, replace
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import ColumnElement, Row, bindparam, func, insert, select, update
+
+from mailhold import clock
+from mailhold.errors import NotFound, Refused
+from mailhold.message.model import Attachment, FrozenMail
+from mailhold.outbound.draft import Authority, Caution, Draft, Route, digest_of
+from mailhold.outbound.states import State, Step, next_state
+from mailhold.store import audit, threads
+from mailhold.store.database import Tx
+from mailhold.store.tables import draft_bytes, drafts
+
+_COLUMN_FIELDS = [field.name for field in fields(Draft) if field.name in drafts.c]
+_BY_ID = select(drafts).where(drafts.c.id == bindparam("id"))
+_NO_APPROVAL: dict[str, Any] = {
+    **dict.fromkeys(["decided_by", "decided_at", "authority", "route", "release_at"]),
+    **dict.fromkeys(["reason", "error"]),
+    "attempts": 0,
+}
+
+
+def add(
+    tx: Tx,
+    mail: FrozenMail,
+    *,
+    account: str,
+    agent: str,
+    by: str,
+    parent_ref: str | None,
+    thread_ref: str | None,
+    warnings: Collection[Caution],
+    **columns: Any,
+) -> Draft:
+    """Every draft begins as held."""
+    draft_id, digest, now = secrets.token_hex(6), digest_of(account, mail), clock.now()
+    # Linked now, so that an answer finds the thread even if no copy ever reaches Sent.
+    thread_ref = threads.link(tx, mail.message_id, thread_ref or f"t{draft_id}")
+    revision = audit.append(
+        tx, "propose", by, draft_id, state=State.HELD, digest=digest, reason=columns.get("reason")
+    )
+    content = {
+        **{name: getattr(mail, name) for name in ("to", "cc", "bcc", "subject", "text")},
+        "body_length": len(mail.body),
+        "attachments": [[a.name, a.size, a.media_type] for a in mail.attachments],
+        "warnings": [[warning.code, warning.detail] for warning in warnings],
+    }
+    row = {
+        "id": draft_id,
+        "state": State.HELD,
+        "round": 1,
+        "revision": revision,
+        "digest": digest,
+        "account": account,
+        "agent": agent,
+        "sender": mail.sender,
+        "message_id": mail.message_id,
+        "fingerprint": mail.fingerprint,
+        "parent_ref": parent_ref,
+        "thread_ref": thread_ref,
+        "created_at": now,
+        "held_at": now,
+        "attempts": 0,
+        "on_wire": False,
+        "copy_failures": 0,
+        "content": content,
+    }
+    tx.execute(insert(drafts), row | columns)
+    tx.execute(insert(draft_bytes), {"draft_id": draft_id, "raw": mail.raw})
+    return get(tx, draft_id)
+
+
+def move(
+    tx: Tx, draft: Draft, step: Step, by: str, *, answer: str | None = None, **changes: Any
+) -> Draft:
+    """Take one step of the state table. `answer` is what the server said, for the log."""
+    state = next_state(draft.state, step)
+    if state is None:
+        raise Refused(why_not(draft))
+    if state is State.HELD:
+        changes = {**_NO_APPROVAL, "round": draft.round + 1, "held_at": clock.now(), **changes}
+    changes = {"state": state, "claim": None, "on_wire": False, **changes}
+    return _change(tx, draft, step, by, changes, answer)
+
+
+def note(tx: Tx, draft: Draft, action: str, by: str, **changes: Any) -> Draft:
+    """Record something about a draft that leaves its state alone."""
+    return _change(tx, draft, action, by, changes, None)
+
+
+def why_not(draft: Draft) -> str:
+    by = f" by {draft.decided_by}" if draft.decided_by else ""
+    situation = {
+        State.HELD: "is held and waits for a decision",
+        State.APPROVED: f"is already approved{by}",
+        State.SENDING: "is already on its way",
+        State.SENT: "was already sent",
+        State.FILED: "was already put in the Drafts folder",
+        State.FAILED: "could not be sent. Retry it to review it again",
+        State.UNKNOWN: "may or may not have been sent. Find out, then resolve it",
+        State.REJECTED: f"was rejected{by}. Retry it to review it again",
+        State.EXPIRED: "has expired. Retry it to review it again",
+        State.WITHDRAWN: "was withdrawn by the agent",
+        State.SUPERSEDED: f"was replaced by the edit {draft.superseded_by}",
+    }[draft.state]
+    return f"Draft {draft.id} {situation}."
+
+
+def get(tx: Tx, draft_id: str) -> Draft:
+    row = tx.execute(_BY_ID, {"id": draft_id}).first() if draft_id.isascii() else None
+    if row is None:
+        raise NotFound(f"There is no draft {draft_id!r}. `mailhold drafts list` shows them all.")
+    return _draft(row)
+
+
+def raw(tx: Tx, draft_id: str) -> bytes:
+    get(tx, draft_id)
+    query = select(draft_bytes.c.raw).where(draft_bytes.c.draft_id == draft_id)
+    return bytes(tx.execute(query).scalar_one())
+
+
+def matching(
+    tx: Tx,
+    *conditions: ColumnElement[bool],
+    order: ColumnElement[Any] = drafts.c.seq,
+    limit: int | None = None,
+    offset: int = 0,
+) -> list[Draft]:
+    query = select(drafts).where(*conditions).order_by(order).limit(limit).offset(offset or None)
+    return [_draft(row) for row in tx.execute(query)]
+
+
+def listing(
+    tx: Tx,
+    states: Collection[State] | None = None,
+    *,
+    thread_ref: str | None = None,
+    latest_first: bool = False,
+    limit: int | None = None,
+    offset: int = 0,
+) -> list[Draft]:
+    conditions: list[ColumnElement[bool]] = [] if states is None else [drafts.c.state.in_(states)]
+    if thread_ref is not None:
+        conditions.append(drafts.c.thread_ref == threads.current(tx, thread_ref))
+    order = drafts.c.revision.desc() if latest_first else drafts.c.seq
+    return matching(tx, *conditions, order=order, limit=limit, offset=offset)
+
+
+def changed_since(tx: Tx, revision: int, limit: int) -> list[Draft]:
+    return matching(tx, drafts.c.revision > revision, order=drafts.c.revision, limit=limit)
+
+
+def by_message_ids(tx: Tx, account: str, message_ids: Collection[str]) -> dict[str, Draft]:
+    found = matching(tx, drafts.c.message_id.in_(message_ids))
+    return {draft.message_id: draft for draft in found if draft.account == account}
+
+
+def count_by_state(tx: Tx) -> dict[State, int]:
+    counted = tx.execute(select(drafts.c.state, func.count()).group_by(drafts.c.state))
+    return dict.fromkeys(State, 0) | {State(state): count for state, count in counted}
+
+
+def expire(tx: Tx, held_before: datetime) -> datetime | None:
+    """Expire what has waited too long. Returns since when the oldest of the rest has waited."""
+    held = drafts.c.state == State.HELD
+    for draft in matching(tx, held, drafts.c.held_at <= held_before, limit=200):
+        move(tx, draft, Step.EXPIRE, "mailhold")
+    oldest: datetime | None = tx.scalar(select(func.min(drafts.c.held_at)).where(held))
+    return oldest
+
+
+def _change(
+    tx: Tx, draft: Draft, action: str, by: str, changes: Mapping[str, Any], answer: str | None
+) -> Draft:
+    logged = ("authority", "route", "reason", "error", "superseded_by", "copy_error", "bounce_ref")
+    revision = audit.append(
+        tx,
+        action,
+        by,
+        draft.id,
+        state=changes.get("state", draft.state),
+        digest=draft.digest,
+        round=draft.round,
+        answer=answer,
+        **{name: changes.get(name) for name in logged},
+    )
+    changes = {**changes, "revision": revision}
+    unchanged = (drafts.c.id == draft.id) & (drafts.c.revision == draft.revision)
+    if tx.execute(update(drafts).where(unchanged), changes).rowcount != 1:
+        raise Refused(f"Draft {draft.id} changed in the meantime. Look at it again.")
+    return replace(draft, **{name: changes[name] for name in changes if name in _COLUMN_FIELDS})
+
+
+def _draft(row: Row[Any]) -> Draft:
+    values = {name: row._mapping[name] for name in _COLUMN_FIELDS}
+    content = row.content
+    values |= {
+        "state": State(row.state),
+        "authority": row.authority and Authority(row.authority),
+        "route": row.route and Route(row.route),
+        "subject": content["subject"],
+        "text": content["text"],
+        "body": content["text"][: content["body_length"]],
+        "attachments": tuple(Attachment(*item) for item in content["attachments"]),
+        "warnings": tuple(Caution(*item) for item in content["warnings"]),
+        **{name: tuple(content[name]) for name in ("to", "cc", "bcc")},
+    }
+    return Draft(**values)

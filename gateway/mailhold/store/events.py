@@ -1,0 +1,161 @@
+"""The durable feed: events, and how far each consumer has got with each of them."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from sqlalchemy import ColumnElement, func, insert, literal, or_, select, update
+
+from mailhold import clock
+from mailhold.store import messages as stored_mail
+from mailhold.store.database import Tx
+from mailhold.store.messages import StoredMail
+from mailhold.store.tables import consumers, deliveries, events, messages
+
+# Mail that was in hand at this many crashes may be their cause, and is handled one at a time.
+SUSPECT_AT = 2
+SET_ASIDE_AT = 8
+
+
+class EventKind(StrEnum):
+    ARRIVAL = "arrival"
+    ASK = "ask"
+
+
+class Progress(StrEnum):
+    PENDING = "pending"
+    SET_ASIDE = "set-aside"
+    DONE = "done"
+
+
+@dataclass(frozen=True, slots=True)
+class Delivery:
+    event_id: int
+    consumer: str
+    attempt: int
+    failures: int
+    mail: StoredMail
+
+
+def register(tx: Tx, consumer: str) -> None:
+    """A new consumer starts from now."""
+    if tx.scalar(select(consumers.c.name).where(consumers.c.name == consumer)) is None:
+        tx.execute(insert(consumers), {"name": consumer, "created_at": clock.now()})
+
+
+def has_consumers(tx: Tx) -> bool:
+    return tx.scalar(select(consumers.c.name).limit(1)) is not None
+
+
+def record(tx: Tx, kind: EventKind, refusals_by_ref: Mapping[str, str | None]) -> None:
+    """Add an event for each mail, and owe it to every consumer unless there is a refusal."""
+    if not refusals_by_ref:
+        return
+    now, last_id = clock.now(), tx.scalar(select(func.max(events.c.id))) or 0
+    shared = {"kind": kind, "created_at": now, "dismissed": False}
+    rows = [{**shared, "ref": ref, "refusal": why} for ref, why in refusals_by_ref.items()]
+    tx.execute(insert(events), rows)
+    start = {"state": Progress.PENDING.value, "running": False, "attempts": 0}
+    start |= {"failures": 0, "crashes": 0}
+    owed = (
+        select(events.c.id, consumers.c.name, *map(literal, start.values()))
+        .join(consumers, literal(True))
+        .where(events.c.id > last_id, events.c.refusal.is_(None))
+    )
+    tx.execute(insert(deliveries).from_select(["event_id", "consumer", *start], owed))
+
+
+def take(tx: Tx, consumer: str, most: int) -> list[Delivery]:
+    """Start what is due: the oldest event of each thread, and set-aside ones up for another try."""
+    now, mine = clock.now(), deliveries.c.consumer == consumer
+    heads = (
+        select(func.min(deliveries.c.event_id))
+        .select_from(deliveries.join(events).join(messages))
+        .where(mine, deliveries.c.state == Progress.PENDING)
+        .group_by(messages.c.thread_ref)
+    )
+    retries = select(deliveries.c.event_id).where(
+        mine, deliveries.c.state == Progress.SET_ASIDE, deliveries.c.due_at.is_not(None)
+    )
+    due = (
+        select(deliveries, events.c.ref)
+        .join(events)
+        .where(mine, deliveries.c.event_id.in_(heads.union_all(retries)), ~deliveries.c.running)
+        .where(or_(deliveries.c.due_at.is_(None), deliveries.c.due_at <= now))
+        .order_by(deliveries.c.event_id)
+    )
+    suspect = deliveries.c.crashes >= SUSPECT_AT
+    rows = list(tx.execute(due.where(~suspect).limit(most)))
+    suspects = tx.scalars(select(deliveries.c.running).where(_unfinished(consumer), suspect)).all()
+    if suspects and not any(suspects):
+        rows = [*tx.execute(due.where(suspect).limit(1)), *rows][:most]
+    if not rows:
+        return []
+    tx.execute(
+        update(deliveries)
+        .where(mine, deliveries.c.event_id.in_([row.event_id for row in rows]))
+        .values(running=True, attempts=deliveries.c.attempts + 1)
+    )
+    mail = stored_mail.by_refs(tx, [row.ref for row in rows])
+    return [
+        Delivery(row.event_id, consumer, row.attempts + 1, row.failures, mail[row.ref])
+        for row in rows
+    ]
+
+
+def next_due(tx: Tx, consumer: str) -> datetime | None:
+    later = deliveries.c.due_at > clock.now()
+    query = select(func.min(deliveries.c.due_at)).where(_unfinished(consumer), later)
+    due: datetime | None = tx.scalar(query)
+    return due
+
+
+def acknowledge(tx: Tx, consumer: str, event_ids: Collection[int]) -> None:
+    if event_ids:
+        tx.execute(
+            update(deliveries)
+            .where(deliveries.c.consumer == consumer, deliveries.c.event_id.in_(event_ids))
+            .values(state=Progress.DONE, running=False, due_at=None, error=None)
+        )
+
+
+def fail(
+    tx: Tx,
+    delivery: Delivery,
+    error: str,
+    failures: int,
+    progress: Progress,
+    retry_at: datetime | None,
+) -> None:
+    tx.execute(
+        update(deliveries)
+        .where(_unfinished(delivery.consumer), deliveries.c.event_id == delivery.event_id)
+        .values(
+            state=progress,
+            running=False,
+            failures=failures,
+            due_at=retry_at,
+            error=error,
+        )
+    )
+
+
+def release(tx: Tx, consumer: str, *, crashed: bool) -> None:
+    """Put back whatever the consumer had in hand when it stopped."""
+    in_hand = update(deliveries).where(_unfinished(consumer), deliveries.c.running)
+    if crashed:
+        tx.execute(in_hand.values(crashes=deliveries.c.crashes + 1))
+        tx.execute(
+            in_hand.where(deliveries.c.crashes >= SET_ASIDE_AT).values(
+                state=Progress.SET_ASIDE,
+                due_at=None,
+                error=f"mailhold died {SET_ASIDE_AT} times while the agent was handling it.",
+            )
+        )
+    tx.execute(in_hand.values(running=False))
+
+
+def _unfinished(consumer: str) -> ColumnElement[bool]:
+    unfinished = deliveries.c.state.in_([Progress.PENDING, Progress.SET_ASIDE])
+    return (deliveries.c.consumer == consumer) & unfinished

@@ -1,0 +1,42 @@
+"""How each account and chat channel is doing, for `status` and the review page."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import delete, insert, select, update
+
+from mailhold import clock
+from mailhold.store.database import Tx
+from mailhold.store.tables import health
+
+ACCOUNT = "account"
+CHANNEL = "channel"
+
+
+@dataclass(frozen=True, slots=True)
+class Health:
+    kind: str
+    name: str
+    ok: bool
+    detail: str
+    # When it last went from well to unwell, or back.
+    since: datetime
+
+
+def report(tx: Tx, kind: str, name: str, ok: bool, detail: str) -> None:
+    this = (health.c.kind == kind, health.c.name == name)
+    before = tx.execute(select(health).where(*this)).first()
+    if before is None or before.ok != ok:
+        tx.execute(delete(health).where(*this))
+        row = {"kind": kind, "name": name, "ok": ok, "detail": detail, "since": clock.now()}
+        tx.execute(insert(health), row)
+    elif before.detail != detail:
+        tx.execute(update(health).where(*this).values(detail=detail))
+
+
+def everything(tx: Tx) -> list[Health]:
+    return [Health(*row) for row in tx.execute(select(health))]
+
+
+def forget(tx: Tx) -> None:
+    tx.execute(delete(health))

@@ -1,0 +1,45 @@
+"""Roles that one process at a time may play. The OS frees them when that process dies."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from mailhold.errors import StoreError
+
+SERVICE = "service"
+COURIER = "courier"
+
+
+class Lock:
+    def __init__(self, path: Path) -> None:
+        self._file = FileLock(path, mode=0o600, thread_local=False)
+
+    def acquire(self, seconds: float = 0) -> bool:
+        try:
+            self._file.acquire(timeout=seconds)
+        except Timeout:
+            return False
+        except OSError as error:
+            raise StoreError(f"Cannot lock {self._file.lock_file}: {error.strerror}.") from None
+        return True
+
+    def release(self) -> None:
+        self._file.release(force=True)
+
+    def is_taken(self) -> bool:
+        """Finds out by taking it for an instant, so whoever wants it should wait a moment."""
+        if not self.acquire(0.05):
+            return True
+        self.release()
+        return False
+
+    @contextmanager
+    def held(self, seconds: float) -> Iterator[None]:
+        if not self.acquire(seconds):
+            raise StoreError(f"Another process holds {self._file.lock_file}. Try again later.")
+        try:
+            yield
+        finally:
+            self.release()

@@ -1,0 +1,254 @@
+"""The first schema."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "accounts",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("address", sa.Text(), nullable=False),
+        sa.Column("login", sa.Text(), nullable=False),
+        sa.Column("baseline_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_table(
+        "audit",
+        sa.Column("seq", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("at", sa.Text(), nullable=False),
+        sa.Column("action", sa.Text(), nullable=False),
+        sa.Column("actor", sa.Text(), nullable=False),
+        sa.Column("draft_id", sa.Text()),
+        sa.Column("detail", sa.Text(), nullable=False),
+        sa.Column("hash", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("seq"),
+    )
+    op.create_index("ix_audit_draft_id", "audit", ["draft_id"])
+    op.create_table(
+        "consumers",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_table(
+        "facts",
+        sa.Column("scope", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("value", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("scope", "name"),
+    )
+    op.create_table(
+        "folders",
+        sa.Column("account", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("uidvalidity", sa.BigInteger(), nullable=False),
+        sa.Column("cursor", sa.BigInteger(), nullable=False),
+        sa.Column("first_new_uid", sa.BigInteger(), nullable=False),
+        sa.Column("history_below", sa.BigInteger(), nullable=False),
+        sa.Column("was_relisted", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("account", "name"),
+    )
+    op.create_table(
+        "health",
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("ok", sa.Boolean(), nullable=False),
+        sa.Column("detail", sa.Text(), nullable=False),
+        sa.Column("since", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("kind", "name"),
+    )
+    op.create_table(
+        "logins",
+        sa.Column("token_hash", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("person", sa.Text(), nullable=False),
+        sa.Column("expires_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("token_hash"),
+    )
+    op.create_table(
+        "messages",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("ref", sa.Text(), nullable=False),
+        sa.Column("account", sa.Text(), nullable=False),
+        sa.Column("identity", sa.Text(), nullable=False),
+        sa.Column("thread_ref", sa.Text(), nullable=False),
+        sa.Column("message_id", sa.Text()),
+        sa.Column("received_at", sa.Double(), nullable=False),
+        sa.Column("stored_at", sa.Double(), nullable=False),
+        sa.Column("is_sent", sa.Boolean(), nullable=False),
+        sa.Column("is_received", sa.Boolean(), nullable=False),
+        sa.Column("sender", sa.Text()),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("details", sa.JSON(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("ref"),
+    )
+    op.create_index("ix_messages_message_id", "messages", ["message_id"])
+    op.create_index("ix_messages_thread_ref", "messages", ["thread_ref"])
+    op.create_table(
+        "thread_links",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("thread_ref", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("key"),
+    )
+    op.create_index("ix_thread_links_thread_ref", "thread_links", ["thread_ref"])
+    op.create_table(
+        "unfetched",
+        sa.Column("account", sa.Text(), nullable=False),
+        sa.Column("folder", sa.Text(), nullable=False),
+        sa.Column("uid", sa.BigInteger(), nullable=False),
+        sa.Column("failures", sa.Integer(), nullable=False),
+        sa.Column("due_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("account", "folder", "uid"),
+    )
+    op.create_table(
+        "events",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("ref", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("refusal", sa.Text()),
+        sa.Column("dismissed", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["ref"],
+            ["messages.ref"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_events_ref", "events", ["ref"])
+    op.create_table(
+        "locations",
+        sa.Column("account", sa.Text(), nullable=False),
+        sa.Column("folder", sa.Text(), nullable=False),
+        sa.Column("uid", sa.BigInteger(), nullable=False),
+        sa.Column("ref", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["ref"],
+            ["messages.ref"],
+        ),
+        sa.PrimaryKeyConstraint("account", "folder", "uid"),
+    )
+    op.create_index("ix_locations_ref", "locations", ["ref"])
+    op.create_table(
+        "deliveries",
+        sa.Column("event_id", sa.Integer(), nullable=False),
+        sa.Column("consumer", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("running", sa.Boolean(), nullable=False),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("failures", sa.Integer(), nullable=False),
+        sa.Column("crashes", sa.Integer(), nullable=False),
+        sa.Column("due_at", sa.Double()),
+        sa.Column("error", sa.Text()),
+        sa.ForeignKeyConstraint(
+            ["consumer"],
+            ["consumers.name"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["event_id"],
+            ["events.id"],
+        ),
+        sa.PrimaryKeyConstraint("event_id", "consumer"),
+    )
+    op.create_index("ix_deliveries_waiting", "deliveries", ["consumer", "state", "event_id"])
+    op.create_table(
+        "drafts",
+        sa.Column("seq", sa.Integer(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("round", sa.Integer(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("account", sa.Text(), nullable=False),
+        sa.Column("agent", sa.Text(), nullable=False),
+        sa.Column("sender", sa.Text(), nullable=False),
+        sa.Column("message_id", sa.Text(), nullable=False),
+        sa.Column("fingerprint", sa.Text(), nullable=False),
+        sa.Column("parent_ref", sa.Text()),
+        sa.Column("thread_ref", sa.Text(), nullable=False),
+        sa.Column("event_id", sa.Integer()),
+        sa.Column("event_attempt", sa.Integer()),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("held_at", sa.Double(), nullable=False),
+        sa.Column("went_live_at", sa.Double()),
+        sa.Column("supersedes", sa.Text()),
+        sa.Column("superseded_by", sa.Text()),
+        sa.Column("decided_by", sa.Text()),
+        sa.Column("decided_at", sa.Double()),
+        sa.Column("reason", sa.Text()),
+        sa.Column("authority", sa.Text()),
+        sa.Column("route", sa.Text()),
+        sa.Column("release_at", sa.Double()),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("claim", sa.Text()),
+        sa.Column("on_wire", sa.Boolean(), nullable=False),
+        sa.Column("released_at", sa.Double()),
+        sa.Column("error", sa.Text()),
+        sa.Column("sent_ref", sa.Text()),
+        sa.Column("copy_due_at", sa.Double()),
+        sa.Column("copy_failures", sa.Integer(), nullable=False),
+        sa.Column("copy_error", sa.Text()),
+        sa.Column("bounce_ref", sa.Text()),
+        sa.Column("content", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["bounce_ref"],
+            ["messages.ref"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["event_id"],
+            ["events.id"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["parent_ref"],
+            ["messages.ref"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["sent_ref"],
+            ["messages.ref"],
+        ),
+        sa.PrimaryKeyConstraint("seq"),
+        sa.UniqueConstraint("id"),
+        sa.UniqueConstraint("message_id"),
+    )
+    op.create_index("ix_drafts_agent_state", "drafts", ["agent", "state"])
+    op.create_index("ix_drafts_copy_due_at", "drafts", ["copy_due_at"])
+    op.create_index("ix_drafts_event_id", "drafts", ["event_id"])
+    op.create_index("ix_drafts_fingerprint", "drafts", ["fingerprint"])
+    op.create_index("ix_drafts_parent_ref", "drafts", ["parent_ref"])
+    op.create_index("ix_drafts_revision", "drafts", ["revision"])
+    op.create_index("ix_drafts_state_held_at", "drafts", ["state", "held_at"])
+    op.create_index("ix_drafts_thread_ref", "drafts", ["thread_ref"])
+    op.create_index("ix_drafts_went_live_at", "drafts", ["went_live_at"])
+    op.create_table(
+        "draft_bytes",
+        sa.Column("draft_id", sa.Text(), nullable=False),
+        sa.Column("raw", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["draft_id"],
+            ["drafts.id"],
+        ),
+        sa.PrimaryKeyConstraint("draft_id"),
+    )
+    op.create_table(
+        "idempotency_keys",
+        sa.Column("agent", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("draft_id", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["draft_id"],
+            ["drafts.id"],
+        ),
+        sa.PrimaryKeyConstraint("agent", "key"),
+    )
+    for change in ("UPDATE", "DELETE"):
+        op.execute(
+            f"CREATE TRIGGER audit_no_{change.lower()} BEFORE {change} ON audit "
+            "BEGIN SELECT RAISE(ABORT, 'the audit log is append-only'); END"
+        )

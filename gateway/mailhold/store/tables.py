@@ -1,0 +1,237 @@
+"""The schema as it stands. A change here needs a migration beside it."""
+
+from datetime import UTC, datetime
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Dialect,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+)
+
+
+class Time(TypeDecorator[datetime]):
+    """An aware time, kept as seconds since the epoch so that every database compares it alike."""
+
+    impl = Double
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> float | None:
+        return None if value is None else value.timestamp()
+
+    def process_result_value(self, value: float | None, dialect: Dialect) -> datetime | None:
+        return None if value is None else datetime.fromtimestamp(value, UTC)
+
+
+metadata = MetaData()
+
+facts = Table(
+    "facts",
+    metadata,
+    Column("scope", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("value", JSON, nullable=False),
+)
+
+health = Table(
+    "health",
+    metadata,
+    Column("kind", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("ok", Boolean, nullable=False),
+    Column("detail", Text, nullable=False),
+    Column("since", Time, nullable=False),
+)
+
+logins = Table(
+    "logins",
+    metadata,
+    Column("token_hash", Text, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("person", Text, nullable=False),
+    Column("expires_at", Time, nullable=False),
+)
+
+accounts = Table(
+    "accounts",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("address", Text, nullable=False),
+    Column("login", Text, nullable=False),
+    Column("baseline_at", Time, nullable=False),
+)
+
+folders = Table(
+    "folders",
+    metadata,
+    Column("account", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("uidvalidity", BigInteger, nullable=False),
+    Column("cursor", BigInteger, nullable=False),
+    Column("first_new_uid", BigInteger, nullable=False),
+    Column("history_below", BigInteger, nullable=False),
+    Column("was_relisted", Boolean, nullable=False),
+)
+
+messages = Table(
+    "messages",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("ref", Text, nullable=False, unique=True),
+    Column("account", Text, nullable=False),
+    Column("identity", Text, nullable=False),
+    Column("thread_ref", Text, nullable=False, index=True),
+    Column("message_id", Text, index=True),
+    Column("received_at", Time, nullable=False),
+    Column("stored_at", Time, nullable=False),
+    Column("is_sent", Boolean, nullable=False),
+    Column("is_received", Boolean, nullable=False),
+    Column("sender", Text),
+    Column("subject", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("details", JSON, nullable=False),
+    Column("text", Text, nullable=False),
+)
+
+locations = Table(
+    "locations",
+    metadata,
+    Column("account", Text, primary_key=True),
+    Column("folder", Text, primary_key=True),
+    Column("uid", BigInteger, primary_key=True),
+    Column("ref", Text, ForeignKey("messages.ref"), nullable=False, index=True),
+)
+
+unfetched = Table(
+    "unfetched",
+    metadata,
+    Column("account", Text, primary_key=True),
+    Column("folder", Text, primary_key=True),
+    Column("uid", BigInteger, primary_key=True),
+    Column("failures", Integer, nullable=False),
+    Column("due_at", Time, nullable=False),
+)
+
+# Every Message-ID that was seen or mentioned, and every thread ref that was merged away.
+thread_links = Table(
+    "thread_links",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("thread_ref", Text, nullable=False, index=True),
+)
+
+events = Table(
+    "events",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("ref", Text, ForeignKey("messages.ref"), nullable=False, index=True),
+    Column("created_at", Time, nullable=False),
+    Column("refusal", Text),
+    Column("dismissed", Boolean, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+consumers = Table(
+    "consumers",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("created_at", Time, nullable=False),
+)
+
+deliveries = Table(
+    "deliveries",
+    metadata,
+    Column("event_id", Integer, ForeignKey("events.id"), primary_key=True),
+    Column("consumer", Text, ForeignKey("consumers.name"), primary_key=True),
+    Column("state", Text, nullable=False),
+    Column("running", Boolean, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("failures", Integer, nullable=False),
+    Column("crashes", Integer, nullable=False),
+    Column("due_at", Time),
+    Column("error", Text),
+    Index("ix_deliveries_waiting", "consumer", "state", "event_id"),
+)
+
+drafts = Table(
+    "drafts",
+    metadata,
+    Column("seq", Integer, primary_key=True),
+    Column("id", Text, nullable=False, unique=True),
+    Column("state", Text, nullable=False),
+    Column("round", Integer, nullable=False),
+    Column("revision", Integer, nullable=False, index=True),
+    Column("digest", Text, nullable=False),
+    Column("account", Text, nullable=False),
+    Column("agent", Text, nullable=False),
+    Column("sender", Text, nullable=False),
+    Column("message_id", Text, nullable=False, unique=True),
+    Column("fingerprint", Text, nullable=False, index=True),
+    Column("parent_ref", Text, ForeignKey("messages.ref"), index=True),
+    Column("thread_ref", Text, nullable=False, index=True),
+    Column("event_id", Integer, ForeignKey("events.id"), index=True),
+    Column("event_attempt", Integer),
+    Column("created_at", Time, nullable=False),
+    Column("held_at", Time, nullable=False),
+    # Kept through an undo, unlike the approval itself, since live mode's caps count it.
+    Column("went_live_at", Time, index=True),
+    Column("supersedes", Text),
+    Column("superseded_by", Text),
+    Column("decided_by", Text),
+    Column("decided_at", Time),
+    Column("reason", Text),
+    Column("authority", Text),
+    Column("route", Text),
+    Column("release_at", Time),
+    Column("attempts", Integer, nullable=False),
+    Column("claim", Text),
+    Column("on_wire", Boolean, nullable=False),
+    Column("released_at", Time),
+    Column("error", Text),
+    Column("sent_ref", Text, ForeignKey("messages.ref")),
+    Column("copy_due_at", Time, index=True),
+    Column("copy_failures", Integer, nullable=False),
+    Column("copy_error", Text),
+    Column("bounce_ref", Text, ForeignKey("messages.ref")),
+    Column("content", JSON, nullable=False),
+    Index("ix_drafts_state_held_at", "state", "held_at"),
+    Index("ix_drafts_agent_state", "agent", "state"),
+)
+
+draft_bytes = Table(
+    "draft_bytes",
+    metadata,
+    Column("draft_id", Text, ForeignKey("drafts.id"), primary_key=True),
+    Column("raw", LargeBinary, nullable=False),
+)
+
+idempotency_keys = Table(
+    "idempotency_keys",
+    metadata,
+    Column("agent", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("draft_id", Text, ForeignKey("drafts.id"), nullable=False),
+)
+
+audit = Table(
+    "audit",
+    metadata,
+    Column("seq", Integer, primary_key=True, autoincrement=False),
+    Column("at", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("actor", Text, nullable=False),
+    Column("draft_id", Text, index=True),
+    Column("detail", Text, nullable=False),
+    Column("hash", Text, nullable=False),
+)

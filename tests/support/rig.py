@@ -1,0 +1,243 @@
+"""A mailhold home for one test, and the ways to drive it: in this process or as the command."""
+
+import contextlib
+import itertools
+import json
+import os
+import socket
+import subprocess
+import sys
+import urllib.error
+import urllib.request
+from functools import cached_property
+
+import pytest
+import yaml
+
+from mailhold import EmailAdapter, clock, holding
+from mailhold.config import load_settings
+from mailhold.inbound.intake import Batch, Fetched, store_batch
+from mailhold.message.identity import identity_of
+from mailhold.message.parse import parse_message
+from mailhold.outbound.courier import Courier
+from mailhold.reviewer import Person, Reviewer
+from mailhold.store import folders, messages
+from tests.support import tls
+from tests.support.tasks import running
+from tests.support.waiting import eventually, until
+
+OWNER = Person("terminal", "owner")
+COMMAND = [sys.executable, "-m", "mailhold"]
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def account_entry(address, imap_port, smtp, name="support"):
+    return {
+        "name": name,
+        "address": address,
+        "password": "secret",
+        "imap": {"host": "127.0.0.1", "port": imap_port, "security": "tls"},
+        "smtp": {"host": "127.0.0.1", "port": smtp.port, "security": smtp.security},
+        "ca_file": str(tls.ca_file()),
+    }
+
+
+class Home:
+    """Starts in approval mode with no undo window, admitting anyone."""
+
+    def __init__(self, path, account):
+        self.path = path
+        self.address = account["address"]
+        self.config = {
+            "timezone": "UTC",
+            "platforms": {
+                "email": {
+                    "suppress_outbound": True,
+                    "release": "smtp",
+                    "allowed_senders": ["*"],
+                    "accounts": [account],
+                }
+            },
+            "approvals": {"undo_seconds": 0, "web": {"port": free_port()}},
+        }
+        self._uids = itertools.count(1)
+        self._processes = []
+        path.mkdir(mode=0o700, exist_ok=True)
+        self.configure()
+
+    def configure(self, *, email=None, account=None, **sections):
+        """Change config.yaml. A value of None removes its key."""
+        email_section = self.config["platforms"]["email"]
+        _merge(email_section, email or {})
+        _merge(email_section["accounts"][0], account or {})
+        _merge(self.config, sections)
+        (self.path / "config.yaml").write_text(yaml.safe_dump(self.config))
+        self.__dict__.pop("settings", None)
+
+    def go_live(self, **live):
+        self.configure(email={"suppress_outbound": False, **({"live": live} if live else {})})
+
+    @cached_property
+    def settings(self):
+        return load_settings(self.path)
+
+    @cached_property
+    def store(self):
+        return holding.open_store(self.settings)
+
+    @property
+    def reviewer(self):
+        return Reviewer(self.settings, self.store)
+
+    @property
+    def url(self):
+        return f"http://127.0.0.1:{self.config['approvals']['web']['port']}"
+
+    def adapter(self, **options):
+        return EmailAdapter(self.path, **options)
+
+    def receive(self, raw, *, in_sent=False):
+        """Store a mail as the watcher would, with no server, and return its ref."""
+        account, uid = self.settings.accounts[0], next(self._uids)
+        name = "Sent" if in_sent else "INBOX"
+        position = folders.Position(account.name, name, 1, uid, 1, 1, False)
+        mail = messages.Mail(identity_of(raw), parse_message(raw), clock.now())
+        self.store.write_now(folders.restart, position, None)
+        batch = Batch(position, in_sent, [Fetched(uid, mail, True)])
+        self.store.write_now(store_batch, account, batch)
+        return messages.ref_of(account.name, mail.identity)
+
+    async def hold(self, body="Thanks, we will look.", to="pat@customer.test", **options):
+        """A new draft. `reply_to` is the parent, and other options are the send's metadata."""
+        reply_to = options.pop("reply_to", None)
+        metadata = options if reply_to else {"subject": "Hello", **options}
+        result = await self.adapter().send(to, body, reply_to, metadata)
+        assert result.success, result.error
+        return await self.reviewer.draft(result.draft_id)
+
+    async def approve(self, draft):
+        return await self.reviewer.approve(draft.id, draft.digest, OWNER)
+
+    async def reaches(self, draft, state):
+        """Wait until the draft is in that state, and return it as it is then."""
+
+        async def check():
+            now = await self.reviewer.draft(draft.id)
+            return now if now.state == state else None
+
+        return await eventually(check)
+
+    async def drafts(self, count):
+        """Wait until there are at least that many drafts, and return them all."""
+
+        async def check():
+            found = await self.reviewer.drafts()
+            return found if len(found) >= count else None
+
+        return await eventually(check)
+
+    def courier(self):
+        """The courier alone, for the length of an `async with` block."""
+        return running(Courier(self.settings, self.store).run())
+
+    @contextlib.asynccontextmanager
+    async def connected(self, handler=None):
+        """An adapter that is watching the mailbox."""
+        adapter = self.adapter()
+        if handler:
+            adapter.set_message_handler(handler)
+        try:
+            assert await adapter.connect()
+            yield adapter
+        finally:
+            await adapter.disconnect()
+
+    def cli(self, *args, expect=0, **options):
+        done = subprocess.run(
+            [*COMMAND, "--home", self.path, *args],
+            capture_output=True,
+            timeout=60,
+            **{"text": True, **options},
+        )
+        assert done.returncode == expect, (done.returncode, done.stdout, done.stderr)
+        return done
+
+    def json(self, *args):
+        return json.loads(self.cli(*args, "--json").stdout)
+
+    def start(self, handler_source=None, ready=True):
+        """`mailhold run` as a process of its own. The source defines `reply`."""
+        args = []
+        if handler_source:
+            (self.path / "handler.py").write_text(handler_source)
+            args = ["--agent", "handler:reply"]
+        with (self.path / "service.log").open("ab") as log:
+            process = subprocess.Popen(
+                [*COMMAND, "--home", self.path, "run", *args],
+                env={**os.environ, "PYTHONPATH": os.pathsep.join([str(self.path), *_PYTHONPATH])},
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+            )
+        self._processes.append(process)
+        if ready:
+            until(lambda: process.poll() is not None or self.readiness() == 200, timeout=60)
+            assert process.poll() is None, self.log()
+        return process
+
+    def readiness(self):
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        try:
+            with opener.open(f"{self.url}/readyz", timeout=5) as response:
+                return response.status
+        except urllib.error.HTTPError as error:
+            return error.code
+        except OSError:
+            return None
+
+    def log(self):
+        return (self.path / "service.log").read_text()
+
+    def close(self):
+        for process in self._processes:
+            process.kill()
+            process.wait()
+        if "store" in self.__dict__:
+            self.store.close()
+
+
+_PYTHONPATH = [entry for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
+
+
+def _merge(into, changes):
+    for key, value in changes.items():
+        if value is None:
+            into.pop(key, None)
+        elif isinstance(value, dict):
+            _merge(into.setdefault(key, {}), value)
+        else:
+            into[key] = value
+
+
+@pytest.fixture
+def home(tmp_path, smtp):
+    """A home with a real SMTP server, and an IMAP port that refuses every connection."""
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        account = account_entry("support@example.test", closed.getsockname()[1], smtp)
+        with contextlib.closing(
+            Home(tmp_path / ".mailhold", {**account, "save_sent": False})
+        ) as it:
+            yield it
+
+
+@pytest.fixture
+def office(tmp_path, smtp, dovecot, mailbox):
+    """A home with a real SMTP server and a real mailbox."""
+    account = account_entry(mailbox.address, dovecot.imaps_port, smtp)
+    with contextlib.closing(Home(tmp_path / ".mailhold", account)) as it:
+        yield it
