@@ -10,6 +10,7 @@ from mailhold import holding, tasks
 from mailhold.adapter import EmailAdapter
 from mailhold.agent import Handler
 from mailhold.approvals import web
+from mailhold.approvals.playground import Playground
 from mailhold.config import Settings
 from mailhold.errors import Refused, SettingsError
 from mailhold.outbound.courier import GRACE_SECONDS, Courier
@@ -18,7 +19,9 @@ from mailhold.store import health, locks
 
 
 @contextlib.asynccontextmanager
-async def service(settings: Settings, handler: Handler | None = None) -> AsyncIterator[Reviewer]:
+async def service(
+    settings: Settings, handler: Handler | None = None, playground: Playground | None = None
+) -> AsyncIterator[Reviewer]:
     """Watch, review and send for as long as the block lasts."""
     holding.require_account(settings)
     channels = _channels(settings)
@@ -34,7 +37,8 @@ async def service(settings: Settings, handler: Handler | None = None) -> AsyncIt
         reviewer, adapter = Reviewer(settings, store), EmailAdapter._for_service(settings, store)
         if handler is not None:
             adapter.set_message_handler(handler)
-        await stack.enter_async_context(web.serve(reviewer, lambda: adapter._mailroom.is_ready))
+        page = web.serve(reviewer, lambda: adapter._mailroom.is_ready, playground)
+        await stack.enter_async_context(page)
         parts: dict[str, Callable[[], Awaitable[object]]] = {
             "courier": Courier(settings, store).run,
             **{name: functools.partial(run, reviewer) for name, run in channels.items()},
