@@ -71,6 +71,7 @@ def test_a_line_appended_in_another_encoding(refusal):
     [
         *((same, same) for same in ("ab${X}cd", "$HOME", "a#b", r"a\nb", r"a\\b", "a b c d")),
         *((same, same) for same in ("012345", "no", "12:30", "1e3", "a=b==", "it's", 'a"b')),
+        ("a👩\u200d💻", "a👩\u200d💻"),
         ("'ab #cd'", "ab #cd"),
         ("'${X}'", "${X}"),
         (r"'a\nb'", r"a\nb"),
@@ -161,6 +162,7 @@ def test_any_password_is_kept_or_refused(password_from, password):
         ("limits: {max_recipients: 1\nlog_level: info", 1, "not closed"),
         ("limits:\n    max_recipients: 1\n  max_held_per_agent: 1", 3, "indent"),
         ("log_level: info\nhunter2\nlimits: {}", 2, "key: value"),
+        ("```yaml\nlog_level: info\n```", 1, "Markdown fence"),
         ("hunter2", 1, "key: value"),
         ("\nlog_level: \x07", 2, "control character"),
         ("- " * 2000, 1, "too deeply"),

@@ -45,6 +45,8 @@ def load_settings(
         settings = _load(home, environ)
     except OSError as error:
         raise SettingsError(f"{error.filename or home} cannot be read: {error.strerror}.") from None
+    except UnicodeEncodeError:
+        raise SettingsError("A path in the settings is not ASCII. Use a UTF-8 locale.") from None
     if check_senders:
         check_admission(settings)
     return settings

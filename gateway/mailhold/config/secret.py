@@ -11,6 +11,9 @@ from mailhold.errors import SettingsError
 MASK = "********"
 COMMAND_TIMEOUT_SECONDS = 30.0
 
+# Emoji and some scripts need these two; other invisible characters come from pasting.
+_JOINERS = dict.fromkeys((0x200C, 0x200D))
+
 
 class Secret:
     def __init__(self, value: str) -> None:
@@ -88,7 +91,7 @@ def checked_secret(text: str, label: str) -> str:
             "holds a line break or a control character. Keep it on one line; if it has a "
             "backslash, use single quotes, not double ones."
         )
-    elif not text.isprintable():
+    elif not text.translate(_JOINERS).isprintable():
         problem = "holds a no-break space or an invisible character, as pasted text may. Retype it."
     else:
         return text

@@ -60,10 +60,10 @@ def variable_trees(
     paths: dict[str, tuple[str, ...]] = {
         name: (*EMAIL, key) for name, key in PLATFORM_VARIABLES.items()
     }
-    for name, key in POLICY_VARIABLES.items():
-        paths[name] = (*(_DEFAULT if has_default else EMAIL), key)
     if has_default:
         paths |= {name: (*_DEFAULT, *keys) for name, keys in LOGIN_VARIABLES.items()}
+    for name, key in POLICY_VARIABLES.items():
+        paths[name] = (*(_DEFAULT if has_default else EMAIL), key)
     allows_all = _allows_all(sources)
     for source, found in zip(sources, assigned, strict=True):
         for name, path in paths.items():

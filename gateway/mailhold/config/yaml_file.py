@@ -21,6 +21,7 @@ _ODD_ESCAPE = re.compile(r'(?<!\\)(?:\\\\)*\\(?:[^\\"xuU]|(?:x|u00)[0-7])')
 _BAD_ESCAPE = "a backslash inside double quotes starts an escape. Use single quotes"
 # PyYAML's own messages quote the file, so they are only matched here, never shown.
 _CAUSES = (
+    ("character '`'", "remove a Markdown fence, and quote a value that starts with `"),
     (r"character '\\t'", "a tab is not allowed here. Use spaces"),
     (
         "alias|anchor|tag|cannot start any token|directive|block scalar",
