@@ -12,6 +12,7 @@ from mailhold.message.encoded import decode_words
 from mailhold.message.model import Mailbox
 
 _MAX_ADDRESS_BYTES = 254
+_MAX_NAME_CHARACTERS = 300
 _MAX_TYPED_CHARACTERS = 100_000
 
 _ATOM = r'[^\x00-\x20\x7f()<>\[\]:;@\\,."]+'
@@ -27,11 +28,18 @@ _TOKEN = re.compile(
       (?P<quoted_address>{_QUOTED}(?:\.{_ATOM})*\s*@\s*[^\s()<>,;:"]+)
     | (?P<quoted>{_QUOTED})
     | <(?P<angled>(?:{_QUOTED}|[^<>"])*+)>
-    | (?P<encoded>=\?[^?\s]*\?[bBqQ]\?[^?<>@"]*\?=(?![^\s()<>,;:"]*@))
+    | (?P<encoded>=\?[^?\s]*\?[bBqQ]\?[^?]*\?=(?![^\s()<>,;:"]*@))
     | (?P<word>(?:@\[[\w.:]+\]|[^\s()<>,;:"])++)
     | (?P<mark>\S)
     )""",
     re.VERBOSE | re.DOTALL,
+)
+# An encoded word in which a reader that does not decode would find an address.
+_REVEALING = re.compile(r'[<>"]|^(?=.*@).*[\s,;:()]')
+# The form that nearly all mail uses.
+_USUAL = re.compile(
+    r'(?:(?:"([^"\\]*+)"|([\w .\'-]*+)) ?<)?([\w.+=-]{1,64})@([\w-]{1,63}(?:\.[\w-]{1,30}){0,4})>?',
+    re.ASCII,
 )
 _COMMENT_PIECE = re.compile(r"\\.|[()]", re.DOTALL)
 _ESCAPED = re.compile(r"\\(.)", re.DOTALL)
@@ -61,7 +69,7 @@ class _Entry:
         if "@" not in words:
             return []
         joined = _SPACED_MARK.sub(r"\1", words)
-        if _ADDRESS.fullmatch(joined):
+        if not self.angled and _ADDRESS.fullmatch(joined):
             return [joined]
         return [word for word, unquoted in self.words if unquoted and _ADDRESS.fullmatch(word)]
 
@@ -76,13 +84,15 @@ def read_mailboxes(values: Iterable[str]) -> tuple[Mailbox, ...]:
     """The addresses in these headers (To, Cc, Reply-To), each once. A bad one costs no other."""
     found: dict[str, Mailbox] = {}
     for value in values:
-        for mailbox in _mailboxes(_entries(value)):
+        for mailbox in _usual(value) or _mailboxes(_entries(value)):
             found.setdefault(_fold(mailbox.address), mailbox)
     return tuple(found.values())
 
 
 def read_author(values: Sequence[str]) -> Mailbox | None:
     """The one author that the From headers name, or None if there is any doubt of it."""
+    if len(values) == 1 and (usual := _usual(values[0])):
+        return usual[0]
     authors: list[Mailbox] = []
     for value in values:
         entries = list(_entries(value))
@@ -158,6 +168,15 @@ def _fold(text: str) -> str:
     )
 
 
+def _usual(value: str) -> list[Mailbox]:
+    """A short cut to what the full reading gives for one plainly written mailbox."""
+    found = _USUAL.fullmatch(value)
+    if not found or value.endswith(">") != ("<" in value):
+        return []
+    name = one_line(decode_words(found[1] or found[2] or ""))[:_MAX_NAME_CHARACTERS]
+    return [Mailbox(f"{found[3]}@{found[4].lower()}", name)]
+
+
 def _entries(value: str) -> Iterator[_Entry]:
     entry, position = _Entry(), 0
     value = value.rstrip()
@@ -170,6 +189,7 @@ def _entries(value: str) -> Iterator[_Entry]:
             entry.words.append((_ESCAPED.sub(r"\1", text[1:-1]), False))
         elif kind != "mark":
             entry.words.append((text, kind != "encoded"))
+            entry.damaged |= kind == "encoded" and bool(_REVEALING.search(text))
         elif text in ",;":
             if entry.words or entry.angled or entry.damaged:
                 yield entry
@@ -218,7 +238,7 @@ def _mailboxes(entries: Iterable[_Entry]) -> Iterator[Mailbox]:
             surname = f"{entry.phrase}, "
             continue
         name = surname + entry.phrase if entry.angled and entry.words else " ".join(entry.comments)
-        name, surname = one_line(decode_words(name)), ""
+        name, surname = one_line(decode_words(name))[:_MAX_NAME_CHARACTERS], ""
         for address in addresses:
             if (
                 len(address) <= _MAX_ADDRESS_BYTES

@@ -27,7 +27,7 @@ def read_body(root: Part) -> Body:
     for part in root.leaves():
         if _is_text(part):
             continue
-        body.attachments.append(Attachment(part.name, len(part.content()), part.media_type))
+        body.attachments.append(Attachment(part.name, part.size(), part.media_type))
         # Some programs give the mail's own text a file name.
         if not body.text and part.media_type in _TEXT_TYPES and not _is_attached(part):
             body.text = reader.leaf_text(part)
@@ -55,6 +55,7 @@ class _Reader:
         text = self._decoded(part)
         if part.media_type == "text/html":
             return self._from_html(text)
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
         if part.parameters.get("format", "").lower() == "flowed":
             text = _unflowed(text, part.parameters.get("delsp", "").lower() == "yes")
         return text.rstrip().lstrip("\n")
@@ -76,10 +77,9 @@ class _Reader:
         ]
         known = len(self._hidden)
         try:
-            sources = [self._decoded(page) for page in pages]
-            if not any(map(may_hide_text, sources)):
+            if not any(may_hide_text(page.content()[:MAX_TEXT_BYTES]) for page in pages):
                 return plain
-            shown = "\n\n".join(map(self._from_html, sources))
+            shown = "\n\n".join(map(self.leaf_text, pages))
         except PastLimit:
             return plain
         words = " ".join(plain.split())
@@ -94,7 +94,7 @@ class _Reader:
         charset = part.parameters.get("charset", "")
         if not charset and part.media_type == "text/html":
             charset = _declared_in_html(content)
-        return decode_text(content, charset).replace("\r\n", "\n").replace("\r", "\n")
+        return decode_text(content, charset)
 
     def _from_html(self, source: str) -> str:
         self._tags += source.count("<")

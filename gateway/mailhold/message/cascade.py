@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
 from mailhold.message.css import (
     Declarations,
     Look,
-    is_for_screen,
     read_declarations,
-    read_rules,
     styled,
 )
 from mailhold.message.mime import PastLimit
@@ -26,17 +25,11 @@ _PRESENTATIONAL = frozenset(("hidden", "bgcolor", "background", "color", "text",
 
 
 class Cascade:
-    def __init__(self, tree: LexborHTMLParser, tags: int) -> None:
+    def __init__(
+        self, tree: LexborHTMLParser, rules: list[tuple[str, Declarations]], tags: int
+    ) -> None:
         self._variables: Declarations = {}
         self._from_sheets: dict[int, Declarations] = {}
-        # Mail repeats a few styles many times.
-        self._looks: dict[tuple[object, ...], tuple[Look, bool]] = {}
-        rules = [
-            rule
-            for sheet in tree.tags("style")
-            if is_for_screen(sheet.attributes.get("media") or "")
-            for rule in read_rules(sheet.text())
-        ]
         if rules:
             self._apply(rules, tree, tags)
         self.has_rules = bool(self._from_sheets)
@@ -46,20 +39,16 @@ class Cascade:
     ) -> tuple[Look, bool]:
         """The element's look, and whether text directly inside it is seen."""
         ruled = self._from_sheets.get(node.mem_id) if self.has_rules else None
-        implied = None if _PRESENTATIONAL.isdisjoint(attributes) else _implied(tag, attributes)
+        has_implied = tag == "dialog" or not _PRESENTATIONAL.isdisjoint(attributes)
         inline = attributes.get("style") or ""
-        key = (
-            parent,
-            inline,
-            *(implied.items() if implied else ()),
-            *(ruled.items() if ruled else ()),
-        )
-        if (known := self._looks.get(key)) is None:
-            declared = (implied or {}) | (ruled or {}) | read_declarations(inline)
-            self._remember_variables(declared)
-            look = styled(parent, declared, self._variables) if declared else parent
-            known = self._looks[key] = look, look.is_seen
-        return known
+        implied = _implied(tag, attributes) if has_implied else None
+        earlier = tuple(((implied or {}) | (ruled or {})).items()) if ruled or implied else ()
+        if len(inline) < 1000 and "--" not in inline and not self._variables:
+            return _usual_look(parent, earlier, inline)
+        declared = dict(earlier) | read_declarations(inline)
+        self._remember_variables(declared)
+        look = styled(parent, declared, self._variables)
+        return look, look.is_seen
 
     def _apply(
         self, rules: list[tuple[str, Declarations]], tree: LexborHTMLParser, tags: int
@@ -95,10 +84,19 @@ class Cascade:
         self._variables.update(item for item in declared.items() if item[0].startswith("--"))
 
 
+# Mail repeats a few styles many times.
+@lru_cache(maxsize=2048)
+def _usual_look(
+    parent: Look, earlier: tuple[tuple[str, str], ...], inline: str
+) -> tuple[Look, bool]:
+    look = styled(parent, dict(earlier) | read_declarations(inline), {})
+    return look, look.is_seen
+
+
 def _implied(tag: str, attributes: Mapping[str, str | None]) -> Declarations:
     """The declarations that HTML's own attributes stand for."""
     implied = dict(_LINK) if tag == "a" and "href" in attributes else {}
-    if "hidden" in attributes:
+    if "hidden" in attributes or (tag == "dialog" and "open" not in attributes):
         implied["display"] = "none"
     if tag in _HAS_BACKGROUND:
         if attributes.get("background"):

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 
+_ASCII = bytes(range(128))
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f]")
 _OTHER_LINE_BREAKS = re.compile("\r\n?|[\x0b\x0c\x85\u2028\u2029]")
@@ -57,14 +58,14 @@ def seen_characters(text: str) -> str:
     """Only what a reader sees, with the joiners and selectors that scripts and emoji need."""
     text = _OTHER_LINE_BREAKS.sub("\n", storable(text))
     text = _CONTROLS.sub("", _TERMINAL_SEQUENCE.sub("", text))
-    if text.isascii():
+    if not _has_invisible(text):
         return text
     return _INVISIBLE_RUN.sub(lambda run: run[0] if _is_needed(run) else "", text)
 
 
 def hides_characters(text: str) -> bool:
     """Whether invisible characters disguise or carry something, beyond padding and typography."""
-    if text.isascii():
+    if not _has_invisible(text):
         return False
     split_words = 0
     for run in _INVISIBLE_RUN.finditer(text):
@@ -79,6 +80,14 @@ def hides_characters(text: str) -> bool:
             if split_words == 4 or len(run[0]) >= 4:
                 return True
     return False
+
+
+def _has_invisible(text: str) -> bool:
+    if text.isascii():
+        return False
+    # Searching is slow, so the ASCII that most of a text consists of goes first.
+    others = text.encode(errors="ignore").translate(None, _ASCII).decode()
+    return bool(_INVISIBLE_RUN.search(others))
 
 
 def _carries_data(run: str) -> bool:

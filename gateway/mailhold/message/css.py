@@ -3,6 +3,7 @@
 import colorsys
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 Colour = tuple[float, float, float, float]
@@ -37,6 +38,18 @@ _NAMED = {
     "whitesmoke": "f5f5f5", "floralwhite": "fffaf0", "mintcream": "f5fffa", "azure": "f0ffff",
     "aliceblue": "f0f8ff", "honeydew": "f0fff0", "seashell": "fff5ee", "windowtext": "000",
 }  # fmt: skip
+_VALID = {
+    name: re.compile(f"{values}|inherit|initial|unset|revert")
+    for name, values in {
+        "display": r"none|contents|list-item|inline|flow-root|(inline-)?(block|flex|grid|table)"
+        r"|table-(row|cell|caption|(row|header|footer)-group)",
+        "visibility": "visible|hidden|collapse",
+        "opacity": rf"{_NUMBER}%?",
+        "font-size": rf"{_NUMBER}(px|pt|pc|in|cm|mm|r?em|ex|ch|vw|vh|%)?|calc\(.*"
+        r"|(x+-)?(small|large)(e?r)?|medium",
+        "color": r"#?([0-9a-f]{3,4}|[0-9a-f]{6}|[0-9a-f]{8})|[a-z]+(\(.*)?",
+    }.items()
+}
 _NO_COLOUR = ("", "none", "inherit", "initial", "unset", "revert")
 
 
@@ -71,7 +84,10 @@ def read_declarations(text: str) -> Declarations:
         name, _, value = _ESCAPE.sub(_unescaped, declaration).partition(":")
         if _PROPERTY.fullmatch(name := name.strip()):
             value, mark, _ = value.partition("!")
-            found[_IMPORTANT + name if mark else name] = value.strip()[:200]
+            value = value.strip()[:200]
+            # A browser skips a value that it does not know, so that one undoes no hiding.
+            if name not in _VALID or _VALID[name].fullmatch(value) or "var(" in value:
+                found[_IMPORTANT + name if mark else name] = value
     return found
 
 
@@ -84,7 +100,7 @@ def read_rules(sheet: str) -> Iterator[tuple[str, Declarations]]:
     for text, brace in zip(pieces[::2], pieces[1::2], strict=False):
         if brace == "{":
             prelude = text.rpartition(";")[2].strip()
-            applies = not prelude.startswith("@") or _applies(prelude.lower())
+            applies = not prelude.startswith("@") or _applies(prelude[:500].lower())
             blocks.append((prelude, applies and (not blocks or blocks[-1][1])))
         elif blocks:
             prelude, applies = blocks.pop()
@@ -108,9 +124,12 @@ def styled(parent: Look, declared: Declarations, variables: Mapping[str, str]) -
     visibility = style.get("visibility", "")
     colour = style.get("-webkit-text-fill-color") or style.get("color", "")
     ink = parent.colour if colour in (*_NO_COLOUR, "currentcolor") else _colour(colour)
+    # Of a colour whose name is not known here, this much can still be said.
+    is_on_itself = ink is None and colour == style.get("background-color", style.get("background"))
     return Look(
         removed=parent.removed or _removes(style),
         invisible=visibility in ("hidden", "collapse")
+        or is_on_itself
         or (parent.invisible and visibility != "visible"),
         font_size=_font_size(style, parent.font_size),
         opacity=parent.opacity * _fraction(style.get("opacity", "")),
@@ -127,6 +146,7 @@ def _unescaped(escape: re.Match[str]) -> str:
     return escape[2] or chr(min(int(escape[1], 16), 0x7F)).lower()
 
 
+@lru_cache(maxsize=256)
 def _applies(prelude: str) -> bool:
     if prelude.startswith("@media"):
         return is_for_screen(prelude.removeprefix("@media"))

@@ -6,13 +6,15 @@ import string
 
 from mailhold.message.charsets import decode_text
 
-_ALPHABET = (string.ascii_letters + string.digits + "+/=").encode()
-_NOT_BASE64 = bytes(set(range(256)) - set(_ALPHABET))
-_BASE64_RUN = re.compile(rb"[^=]+")
+_DIGITS = (string.ascii_letters + string.digits + "+/").encode()
+_NOT_BASE64 = bytes(set(range(256)) - set(_DIGITS + b"="))
+_PADDING = re.compile(rb"=+")
+# Repairs cost far more than plain decoding, so one body gets only so many.
+_MAX_REPAIRS = 200_000
 # Prose after the encoded lines, as a mailing list's footer is.
 _FOOTER = re.compile(rb"\n\r?\n(?=[^\n]{0,80}?(?:[^\s] [^\s]|--|__))")
-_PADDED_SOFT_BREAK = re.compile(rb"=[ \t]+(?=\r?\n)")
-_STRAY_EQUALS = re.compile(rb"=(?==)")
+_NEEDS_REPAIR = re.compile(rb"=[= \t]")
+_PADDED_SOFT_BREAK = re.compile(rb"=[ \t]++(?=\r?\n)")
 _UU_BEGIN = re.compile(rb"^begin [0-7]{3,4} [^\n]*\n", re.MULTILINE)
 _WORD = re.compile(r"=\?([^?\s]{0,60})\?([bBqQ])\?((?:[^?]|\?(?!=|[bBqQ]\?)){0,2000}+)(?:\?=|$)")
 
@@ -26,6 +28,16 @@ def decode_body(data: bytes, encoding: str) -> bytes:
     if "uue" in encoding:
         return _uudecoded(data)
     return data
+
+
+def decoded_size(data: bytes, encoding: str) -> int:
+    """The length of `decode_body`'s result, which for sound base64 is quicker to count."""
+    if "base64" in encoding:
+        others = data.translate(None, _DIGITS)
+        padding = others.count(b"=")
+        if not others.strip(b"\r\n=") and data[-16:].rstrip().endswith(b"=" * padding):
+            return (len(data) - len(others)) * 3 // 4
+    return len(decode_body(data, encoding))
 
 
 def decode_words(value: str) -> str:
@@ -69,21 +81,23 @@ def _base64(data: bytes) -> bytes:
             pass
     # Padding in the middle means that pieces were encoded one by one.
     decoded = bytearray()
-    for found in _BASE64_RUN.finditer(data.translate(None, _NOT_BASE64)):
-        run = found[0]
+    for piece in _PADDING.split(data.translate(None, _NOT_BASE64), _MAX_REPAIRS):
+        run = piece.replace(b"=", b"")
         decoded += binascii.a2b_base64((run[:-1] if len(run) % 4 == 1 else run) + b"==")
     return bytes(decoded)
 
 
 def _quoted_printable(data: bytes) -> bytes:
-    if b"= " in data or b"=\t" in data:
-        data = _PADDED_SOFT_BREAK.sub(b"=", data)
-    if b"==" in data:
-        data = _STRAY_EQUALS.sub(b"=3D", data)
+    if _NEEDS_REPAIR.search(data):
+        data = _PADDED_SOFT_BREAK.sub(b"=", data, _MAX_REPAIRS)
+        # The decoder would take two signs that were left unencoded for one.
+        data = data.replace(b"==", b"=3D=").replace(b"==", b"=3D=")
     return binascii.a2b_qp(data)
 
 
 def _uudecoded(data: bytes) -> bytes:
+    if data.count(b"\n") + data.count(b"\r") > 5 * _MAX_REPAIRS:
+        return data
     begin = _UU_BEGIN.search(data)
     decoded = bytearray()
     for found in re.finditer(rb"[^\r\n]+", data[begin.end() if begin else 0 :]):

@@ -41,6 +41,9 @@ class Headers:
     def __contains__(self, name: str) -> bool:
         return name in self._fields
 
+    def has_any(self, names: tuple[str, ...]) -> bool:
+        return not self._fields.keys().isdisjoint(names)
+
     def all(self, name: str) -> list[str]:
         return [self._unfolded(value) for value in self._fields.get(name, ())]
 
@@ -54,6 +57,8 @@ class Headers:
 
     def keyword(self, name: str) -> str:
         """The first value in lower case, without parameters and comments."""
+        if name not in self._fields:
+            return ""
         value = self.first(name).partition(";")[0]
         words = (_COMMENT.sub(" ", value) if "(" in value else value).split(None, 1)
         return words[0].strip("\"',").lower() if words else ""
@@ -69,10 +74,14 @@ class Headers:
                 sections.setdefault(key.lower(), {})[int(number or 0)] = (bool(star), value)
             else:
                 plain.setdefault(key.lower(), value)
-        return plain | {key: _joined(pieces) for key, pieces in sections.items()}
+        for key, pieces in sections.items():
+            plain[key] = _joined(pieces)
+        return plain
 
     def _unfolded(self, value: str) -> str:
-        value = value.replace("\r\n", "").replace("\n", "").strip(" \t\r")
+        if "\n" in value:
+            value = value.replace("\r\n", "").replace("\n", "")
+        value = value.strip(" \t\r")
         if value.isascii() and "\x1b" not in value:
             return value
         # A header is never in UTF-16, whatever its body is in.
@@ -107,6 +116,8 @@ def split_header(raw: bytes, start: int, end: int) -> tuple[Headers, int]:
 
 def read_ids(value: str) -> tuple[str, ...]:
     """The message ids in a value, in angle brackets, each once."""
+    if not value:
+        return ()
     if "<" not in value:
         value = decode_words(value)
     if "<" in value:

@@ -20,7 +20,6 @@ _NO_REPLY = re.compile(
     r"|ne-?pas-?repondre|nicht-?antworten|keine-?antwort|no-?responder|nao-?responda"
     r"|non-?rispondere|niet-?beantwoorden)\d*(?:-|$)"
 )
-_SYSTEM_WORD = re.compile(r"(?:^|[-_.])(?:admin|owner|bounces?|daemon|request)(?:[-_.+]|$)")
 _ANSWER_OR_FORWARD = re.compile(
     r"(?:\[[^\]]*\]\s*)?(?:re|fwd?|aw|wg|sv|vs|tr|rv|res|enc|antw|odp|回复|转发)\s*[:：]"
 )
@@ -55,7 +54,8 @@ _AWAY = (
     r"|afwezig(?:heid)?|niet aanwezig|ausente|poza biurem|[āa]rpus biroja(?: \w+)?"
 )
 _AUTO_REPLY_SUBJECT = re.compile(
-    rf"^(?:(?:{_AWAY}) )?(?:{_AUTOMATIC}) ?[:：]|^auto: .*(?:{_AWAY})|[(\[](?:{_AUTOMATIC})[)\]]"
+    rf"^(?:(?:{_AWAY}) )?(?:{_AUTOMATIC}) ?[:：]|^auto: .*(?:{_AWAY})"
+    rf"|^[(\[](?:{_AUTOMATIC})[)\]]"
 )
 _AWAY_SUBJECT = re.compile(rf"(?:{_AWAY}|{_AUTOMATIC})(?: ?[:：]|$| re:)")
 _AUTO_REPLY_HEADERS = ("x-autoreply", "x-autorespond", "x-autoresponder", "x-autoreply-from")
@@ -63,7 +63,7 @@ _REPORT_HEADERS = ("x-apple-unsubscribe", "x-cron-env", "tls-report-domain")
 _LIST_HEADERS = ("list-id", "list-unsubscribe", "list-post", "mailing-list", "x-mailing-list")
 _REPORT_TYPES = ("feedback-report", "disposition-notification", "tlsrpt")
 _ENCLOSED = ("message/rfc822", "message/global", "text/rfc822-headers", "message/global-headers")
-_MESSAGE_ID = re.compile(r"^[> \t]*(?:original-)?message-id:\s*(<[^<>\s]+>)", re.I | re.MULTILINE)
+_MESSAGE_ID = re.compile(rb"^[> \t]*(?:original-)?message-id:\s*(<[^<>\s]+>)", re.I | re.MULTILINE)
 
 
 def is_no_reply(address: str) -> bool:
@@ -74,7 +74,7 @@ def is_no_reply(address: str) -> bool:
 
 def kind_of(root: Part, sender: Mailbox | None, subject: str, text: str) -> Kind:
     headers, subject = root.headers, subject[:500].lower()
-    if kind := _declared_report(root):
+    if kind := _declared_report(root, subject):
         return kind
     local = _local_part(headers, sender)
     submitted = headers.keyword("auto-submitted")
@@ -89,12 +89,12 @@ def kind_of(root: Part, sender: Mailbox | None, subject: str, text: str) -> Kind
         return Kind.BOUNCE
     if _says_auto_reply(headers, subject):
         return Kind.AUTO_REPLY
-    if _is_bounce(headers, local, subject, text, is_automatic or has_no_return):
+    if _is_bounce(headers, local, subject, text, is_automatic):
         return Kind.BOUNCE
     if submitted == "auto-replied":
         return Kind.AUTO_REPLY
     precedence = headers.keyword("precedence")
-    if any(name in headers for name in _LIST_HEADERS):
+    if headers.has_any(_LIST_HEADERS):
         return Kind.LIST
     if is_automatic or has_no_return or precedence == "junk":
         is_answer = "in-reply-to" in headers or _AWAY_SUBJECT.search(subject)
@@ -106,20 +106,24 @@ def kind_of(root: Part, sender: Mailbox | None, subject: str, text: str) -> Kind
 
 def returned_id(root: Part, text: str) -> str | None:
     """The Message-ID of the mail that a bounce encloses or quotes, as it is written there."""
-    enclosed = (part for part in root.leaves() if part.media_type in _ENCLOSED)
-    for source in (*(part.content()[:65536].decode("utf-8", "replace") for part in enclosed), text):
-        if found := _MESSAGE_ID.search(source):
-            return found[1]
+    # Mail systems enclose it, quote it, or leave it outside any part.
+    enclosed = (part.content() for part in root.leaves() if part.media_type in _ENCLOSED)
+    for source in (*enclosed, text[:65536].encode(), root.raw[root.start : root.start + 65536]):
+        if found := _MESSAGE_ID.search(source, 0, 65536):
+            return found[1].decode("utf-8", "replace")
     return None
 
 
-def _declared_report(root: Part) -> Kind | None:
-    """By the standard report formats. One that a person attached to their mail does not count."""
+def _declared_report(root: Part, subject: str) -> Kind | None:
+    """By the standard report formats. One that a person passes on does not count."""
     report = root
-    if root.media_type == "multipart/mixed" and root.children:
-        report = root.children[0]
-    if report.media_type != "multipart/report":
-        return None
+    if root.media_type != "multipart/report":
+        if not root.children or _ANSWER_OR_FORWARD.match(subject):
+            return None
+        if root.children[0].media_type == "multipart/report":
+            report = root.children[0]
+        elif not any(_is_status(child) for child in root.children):
+            return None
     described = " ".join(
         [report.parameters.get("report-type", "").lower(), *(c.media_type for c in report.children)]
     )
@@ -134,16 +138,18 @@ def _declared_report(root: Part) -> Kind | None:
     return Kind.REPORT if actions and actions <= _DSN_SUCCESS else Kind.BOUNCE
 
 
+def _is_status(part: Part) -> bool:
+    return part.media_type.endswith(("delivery-status", *_REPORT_TYPES)) and not part.name
+
+
 def _is_machine_report(root: Part, subject: str) -> bool:
-    if any(name in root.headers for name in _REPORT_HEADERS):
+    if root.headers.has_any(_REPORT_HEADERS):
         return True
     if subject.startswith("report domain:") and "submitter:" in subject:
         return True
     # Outlook.com's complaints are a bare enclosed mail, without a word beside it.
     types = [part.media_type for part in root.children]
-    if subject.startswith("complaint about message from") and "message/rfc822" in types:
-        return True
-    return "message/feedback-report" in types or "message/disposition-notification" in types
+    return subject.startswith("complaint about message from") and "message/rfc822" in types
 
 
 def _local_part(headers: Headers, sender: Mailbox | None) -> str:
@@ -156,7 +162,7 @@ def _local_part(headers: Headers, sender: Mailbox | None) -> str:
 
 
 def _says_auto_reply(headers: Headers, subject: str) -> bool:
-    if any(name in headers and headers.keyword(name) != "no" for name in _AUTO_REPLY_HEADERS):
+    if headers.has_any(_AUTO_REPLY_HEADERS) and headers.keyword("x-autoreply") != "no":
         return True
     if "auto_reply" in (headers.keyword("precedence"), headers.keyword("x-precedence")):
         return True
@@ -169,23 +175,17 @@ def _says_auto_reply(headers: Headers, subject: str) -> bool:
     return "in-reply-to" in headers and bool(_AWAY_SUBJECT.match(subject))
 
 
-def _is_bounce(headers: Headers, local: str, subject: str, text: str, is_machine: bool) -> bool:
+def _is_bounce(headers: Headers, local: str, subject: str, text: str, is_automatic: bool) -> bool:
     if _DAEMON.fullmatch(local):
         return True
-    is_system = not local or _POSTMASTER.fullmatch(local)
-    is_role = is_no_reply(local) or _SYSTEM_WORD.search(local)
-    if not (is_system or is_machine or is_role):
+    is_system = not local or _POSTMASTER.fullmatch(local) or headers.first("return-path") == "<>"
+    is_list_server = "x-mlserver" in headers and local.endswith("-admin")
+    if not (is_system or is_automatic or is_list_server or is_no_reply(local)):
         return False
-    opening = " ".join(text[:_OPENING_CHARACTERS].lower().split())
     in_subject = bool(_FAILURE_SUBJECT.search(subject)) and not _ANSWER_OR_FORWARD.match(subject)
-    in_text = bool(_FAILURE_TEXT.search(opening))
-    has_no_return = headers.first("return-path") == "<>"
-    if is_system or has_no_return:
+    in_text = bool(_FAILURE_TEXT.search(" ".join(text[:_OPENING_CHARACTERS].lower().split())))
+    if is_system:
         return in_subject or in_text
     # A shop's parcel too "could not be delivered", so here the mail itself must come back.
-    returns_mail = bool(_RETURNED_HEADER.search(text[:20_000].lower()))
-    if _ANSWER_OR_FORWARD.match(subject) and not is_machine:
-        return False
-    if "x-mlserver" in headers and returns_mail:
-        return True
-    return (in_subject or in_text) and (returns_mail or (is_machine and in_subject and in_text))
+    has_failed = in_subject or in_text or is_list_server
+    return has_failed and bool(_RETURNED_HEADER.search(text[:20_000].lower()))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from mailhold.message.characters import one_line
-from mailhold.message.encoded import decode_body, decode_words
+from mailhold.message.encoded import decode_body, decode_words, decoded_size
 from mailhold.message.headers import MAX_HEADER_BYTES, Headers, split_header
 
 MAX_PARTS = 1000
@@ -41,6 +41,10 @@ class Part:
     def content(self) -> bytes:
         encoding = self.headers.keyword("content-transfer-encoding")
         return decode_body(self.raw[self.start : self.end], encoding)
+
+    def size(self) -> int:
+        encoding = self.headers.keyword("content-transfer-encoding")
+        return decoded_size(self.raw[self.start : self.end], encoding)
 
     def leaves(self) -> Iterator["Part"]:
         """The parts that have content. An enclosed mail is one, and is not opened."""
