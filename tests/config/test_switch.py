@@ -145,6 +145,7 @@ def test_a_misplaced_switch_in_yaml_stops_start_up(refusal, yaml, line):
         (f"OTHER='hunter2\n{NAME}=true\n# the users'", 1),
         (f"OTHER=hunter2{NAME}=true", 1),
         (f"OTHER=1 {NAME}=true", 1),
+        (f"OTHER='a\nMORE=b\n{NAME}=true\n# the users'", 1),
         ("EMAIL_SUPPRESS=OUTBOUND=true", 1),
         ("EMAIL_=UPPRESS_OUTBOUND=true", 1),
     ],
