@@ -16,7 +16,7 @@ _DMARC_UNDECIDED = ("none", "bestguesspass", "temperror", "permerror")
 # Stands for a comment that touches a word: `example.com(.evil.test)` is not `example.com`.
 _COMMENT_MARK = "\x00"
 _PIECE = re.compile(r'\\.|["();]|[^"();\\]+|\\', re.DOTALL)
-_PAIR = re.compile(r"(?<!\S)([\w.-]++)(?:\s*/\s*\d+)?\s*+=(?:\s*+(?![\w.-]+=)(\S++))?")
+_PAIR = re.compile(r"(?<!\S)([\w.-]++)(?:\s*/\s*\d+)?\s*+=(?:(?:\s++(?![\w.-]+=))?(\S++))?")
 _HOST = re.compile(r"[\w-]+(?:\.[\w-]+)*")
 
 

@@ -14,11 +14,15 @@ from mailhold.message.css import (
 )
 from mailhold.message.mime import PastLimit
 
-# Elements visited while matching selectors: about a second's work.
-_MAX_MATCHING = 20_000_000
-_MAX_APPLIED = 300_000
+# Steps of matching and applying selectors: about a second's work.
+_MAX_STEPS = 1_000_000
+# The parser's own search is this much quicker than a step taken here.
+_ELEMENTS_PER_STEP = 20
+_MAX_SELECTOR_CHARACTERS = 500
 _NAMES = re.compile(r"[.#]([\w-]+)(?![^(\[]*[)\]])")
-_COMBINATOR = re.compile(r"\s*[>+~]\s*|\s+")
+_COMPOUND = re.compile(r"\s*([>+~]?)\s*((?:\([^()]*\)|\[[^\]]*\]|\\.|[^\s>+~])+)")
+_COUNTING = re.compile(r":nth|-of-type")
+_NESTED_COMBINATOR = re.compile(r":(?:is|not|where|has)\((?:[^()]*[^\s,(][\s>+~]+[^\s,)]|[^)]*\()")
 _HAS_BACKGROUND = frozenset(("body", "table", "tbody", "thead", "tfoot", "tr", "td", "th"))
 _LINK: Declarations = {"color": "#00e"}
 _PRESENTATIONAL = frozenset(("hidden", "bgcolor", "background", "color", "text", "size", "href"))
@@ -30,8 +34,9 @@ class Cascade:
     ) -> None:
         self._variables: Declarations = {}
         self._from_sheets: dict[int, Declarations] = {}
+        self._tree, self._tags, self._steps = tree, tags, 0
         if rules:
-            self._apply(rules, tree, tags)
+            self._apply(rules)
         self.has_rules = bool(self._from_sheets)
 
     def look(
@@ -50,35 +55,64 @@ class Cascade:
         look = styled(parent, declared, self._variables)
         return look, look.is_seen
 
-    def _apply(
-        self, rules: list[tuple[str, Declarations]], tree: LexborHTMLParser, tags: int
-    ) -> None:
+    def _apply(self, rules: list[tuple[str, Declarations]]) -> None:
+        self._spend(len(rules) * 10)
         names = {
             name.lower()
-            for node in tree.css("[class], [id]")
+            for node in self._tree.css("[class], [id]")
             for name in f"{node.attrs.get('class')} {node.id}".split()
         }
         rules = [
             (selector, declared)
             for selector, declared in rules
-            if len(selector) <= 500
+            if len(selector) <= _MAX_SELECTOR_CHARACTERS
             and ("\\" in selector or names.issuperset(_NAMES.findall(selector.lower())))
         ]
-        depth = _depth(tree) if any(" " in selector for selector, _ in rules) else 1
-        work = sum(tags * _steps(selector, depth, tags) + 200 for selector, _ in rules)
-        applied = 0
         for selector, declared in sorted(rules, key=lambda rule: _specificity(rule[0])):
-            if work > _MAX_MATCHING or applied > _MAX_APPLIED:
-                raise PastLimit("Its style sheets are too intricate to tell what text is shown.")
-            try:
-                nodes = tree.css(selector)
-            except SelectolaxError:
-                continue
+            nodes = self._select(selector)
+            self._spend((len(nodes) + 1) * len(declared))
             self._remember_variables(declared)
-            applied += len(nodes) * len(declared)
             kept = {name: value for name, value in declared.items() if "--" not in name}
             for node in nodes:
                 self._from_sheets.setdefault(node.mem_id, {}).update(kept)
+
+    def _select(self, selector: str) -> list[LexborNode]:
+        """Combinators are followed here, since the parser takes exponential time over them."""
+        nodes: list[LexborNode] = []
+        for position, (combinator, compound) in enumerate(_COMPOUND.findall(selector)):
+            self._spend(20 + self._tags * _cost(compound, self._tags) // _ELEMENTS_PER_STEP)
+            try:
+                found = self._tree.css(compound)
+            except SelectolaxError:
+                return []
+            nodes = self._related(found, combinator, nodes) if position else found
+            if not nodes:
+                break
+        return nodes
+
+    def _related(
+        self, nodes: list[LexborNode], combinator: str, anchors: list[LexborNode]
+    ) -> list[LexborNode]:
+        """Those that lie inside an anchor or, for `+` and `~`, after one."""
+        leads_to_anchor = {anchor.mem_id: True for anchor in anchors}
+        related = []
+        for node in nodes:
+            passed = []
+            other = _step(node, combinator)
+            while other and other.mem_id not in leads_to_anchor and combinator in ("", "~"):
+                passed.append(other.mem_id)
+                other = _step(other, combinator)
+            is_related = other is not None and leads_to_anchor.get(other.mem_id, False)
+            leads_to_anchor.update(dict.fromkeys(passed, is_related))
+            self._spend(2 + len(passed))
+            if is_related:
+                related.append(node)
+        return related
+
+    def _spend(self, steps: int) -> None:
+        self._steps += steps
+        if self._steps > _MAX_STEPS:
+            raise PastLimit("Its style sheets are too intricate to tell what text is shown.")
 
     def _remember_variables(self, declared: Declarations) -> None:
         self._variables.update(item for item in declared.items() if item[0].startswith("--"))
@@ -116,15 +150,18 @@ def _specificity(selector: str) -> tuple[int, int, int]:
     return selector.count("#"), sum(map(selector.count, ".[:")), elements
 
 
-def _steps(selector: str, depth: int, tags: int) -> int:
-    """At worst, how many elements are looked at to match one."""
-    searches = selector.count("~") + selector.count(":has") + selector.count(":nth")
-    climbs = len(_COMBINATOR.findall(selector))
-    return (1 + climbs * depth) * int(max(1, tags // 4) ** min(searches, 3))
+def _cost(compound: str, tags: int) -> int:
+    """At worst, the work of matching one element, where a plain selector takes 1."""
+    if _NESTED_COMBINATOR.search(compound) or ":has" in compound:
+        searches = sum(map(compound.count, (" ", "~", ":has")))
+        return int(max(2, tags // 4) ** min(searches, 20))
+    return 1 + len(_COUNTING.findall(compound)) * tags // 100
 
 
-def _depth(tree: LexborHTMLParser) -> int:
-    level, depth = [tree.root] if tree.root else [], 0
-    while level:
-        level, depth = [child for node in level for child in node.iter()], depth + 1
-    return depth
+def _step(node: LexborNode, combinator: str) -> LexborNode | None:
+    if combinator in ("", ">"):
+        return node.parent
+    other = node.prev
+    while other is not None and not other.is_element_node:
+        other = other.prev
+    return other
