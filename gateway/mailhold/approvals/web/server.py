@@ -1,0 +1,78 @@
+"""The listener: uvicorn on the running loop, with no say over signals or logging."""
+
+import asyncio
+import contextlib
+import errno
+import os
+import socket
+from collections.abc import AsyncIterator, Iterator
+
+import uvicorn
+
+from mailhold.approvals.web.app import build_app
+from mailhold.approvals.web.site import Site
+from mailhold.errors import Refused
+
+# How long a request may go on once the service is stopping.
+_GRACE_SECONDS = 0.4
+
+
+@contextlib.asynccontextmanager
+async def listening(site: Site) -> AsyncIterator[None]:
+    web = site.settings.approvals.web
+    config = uvicorn.Config(
+        build_app(site),
+        http="h11",
+        ws="none",
+        lifespan="off",
+        log_config=None,
+        # A login link's token is in its address.
+        access_log=False,
+        proxy_headers=False,
+        timeout_graceful_shutdown=1,
+    )
+    with _bind(web.host, web.port) as listener:
+        server = _Server(config)
+        serving = asyncio.create_task(server.serve([listener]))
+        try:
+            yield
+        finally:
+            site.pulse.stop()
+            server.stopping.set()
+            await asyncio.wait([serving], timeout=_GRACE_SECONDS)
+            for connection in list(server.server_state.connections):
+                connection.transport.abort()
+            await serving
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config) -> None:
+        super().__init__(config)
+        self.stopping = asyncio.Event()
+
+    @contextlib.contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        yield
+
+    async def main_loop(self) -> None:
+        """Uvicorn's own wakes ten times a second."""
+        await self.stopping.wait()
+
+
+def _bind(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise Refused(
+                f"The review page cannot listen on {host}:{port}: another program has that port. "
+                "Stop that program, or set approvals.web.port to a free one."
+            ) from None
+        cause = os.strerror(error.errno) if (error.errno or 0) > 0 else "No such host"
+        raise Refused(
+            f"The review page cannot listen on {host}:{port}: {cause}. "
+            "Check approvals.web.host and approvals.web.port."
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
