@@ -1,0 +1,24 @@
+"""The command line, one file a noun.
+
+`--help` has to be quick, so the files that define commands import the rest of mailhold, and Rich,
+only inside those commands.
+"""
+
+import sys
+from collections.abc import Sequence
+
+from mailhold.cli import signals
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    try:
+        # What a signal means depends on the command, which is not known yet.
+        signals.hold()
+        try:
+            from mailhold.cli.root import dispatch
+
+            dispatch(arguments)
+        finally:
+            signals.release()
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,63 @@
+"""The person at the terminal, with their home's store open."""
+
+import asyncio
+import contextlib
+import getpass
+import os
+import shlex
+from collections.abc import Coroutine, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from mailhold import holding
+from mailhold.cli import screen
+from mailhold.config import load_settings, resolve_home
+from mailhold.config.home import CONFIG_FILE
+from mailhold.errors import SettingsError
+from mailhold.logs import default_logging
+from mailhold.reviewer import Person, Reviewer
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Desk:
+    reviewer: Reviewer
+    person: Person
+
+    def do(self, call: Coroutine[Any, Any, T]) -> T:
+        """Commands stay outside the event loop, where Ctrl-C at a prompt simply interrupts."""
+        return asyncio.run(call)
+
+    def command(self, words: str) -> str:
+        return command_for(self.reviewer.settings.home, words)
+
+
+@contextlib.contextmanager
+def open_desk(home: str | None) -> Iterator[Desk]:
+    default_logging()
+    settings = load_settings(home, check_senders=False)
+    if not (settings.store_path.exists() or (settings.home / CONFIG_FILE).exists()):
+        if not settings.accounts:
+            raise SettingsError(
+                f"{settings.home} holds no settings and no drafts. Check --home and "
+                "MAILHOLD_HOME, or run `mailhold init` to set it up."
+            )
+        screen.note(f"{settings.home} had no store, so an empty one is being made.")
+    with contextlib.closing(holding.open_store(settings)) as store:
+        yield Desk(Reviewer(settings, store), Person("terminal", user_name()))
+
+
+def command_for(home: Path, words: str) -> str:
+    """A command to paste, which names the home unless it is the usual one."""
+    option = "" if home == resolve_home() else f" --home {shlex.quote(str(home))}"
+    return f"mailhold{option} {words}"
+
+
+def user_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        # Containers often run under a number that has no name.
+        return f"uid-{os.getuid()}"

@@ -1,0 +1,88 @@
+"""All that the command line prints. No string given here is read as markup or as an escape."""
+
+import json
+import os
+import sys
+from collections.abc import Sequence
+from datetime import datetime, tzinfo
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
+
+from mailhold.message.visible import make_visible
+
+_LABEL_WIDTH = 10
+_BAR = " │ "
+# Terminals draw some characters wider than the tables say.
+_MARGIN = 2
+_NARROWEST = 10
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=2), flush=True)
+
+
+def print_bytes(content: bytes) -> None:
+    """Exact into a file or a pipe. A terminal would obey the escapes among them."""
+    if sys.stdout.isatty():
+        note("Shown as text. Redirect the output to get the exact bytes.")
+        field("", content.decode(errors="replace").replace("\r\n", "\n"))
+        return
+    sys.stdout.flush()
+    # A buffered write can stop short when the reader goes away.
+    rest = memoryview(content)
+    while rest:
+        rest = rest[sys.stdout.buffer.write(rest) :]
+    sys.stdout.buffer.flush()
+
+
+def say(line: str = "", style: str = "", *, stderr: bool = False, end: str = "\n") -> None:
+    """One line of our own."""
+    _console(stderr).print(Text(make_visible(line, one_line=True), style), end=end)
+
+
+def note(line: str) -> None:
+    say(line, "yellow", stderr=True)
+
+
+def field(label: str, text: str, style: str = "", *, stderr: bool = False) -> None:
+    """Text behind a bar that it cannot cross, so that it never passes for a line of ours.
+
+    It is wrapped here, since a line that the terminal wraps would start again in front of the bar.
+    """
+    console = _console(stderr)
+    room = max(_NARROWEST, console.width - _LABEL_WIDTH - len(_BAR) - _MARGIN)
+    wraps = any(map(os.isatty, (0, 1, 2)))
+    for line in make_visible(text).expandtabs(4).split("\n"):
+        fits = not wraps or cell_len(line) <= room
+        pieces = [line] if fits else [p.plain for p in Text(line).wrap(console, room)]
+        for piece in pieces:
+            head = (label.rjust(_LABEL_WIDTH), style or "bold")
+            console.print(Text.assemble(head, (_BAR, "dim"), (piece, style)))
+            label = ""
+
+
+def table(heads: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    """One line a row. On a terminal, what does not fit ends in an ellipsis."""
+    console = _console(False)
+    lines = [heads, *([make_visible(c, one_line=True).expandtabs(1) for c in row] for row in rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for number, cells in enumerate(lines):
+        padded = (c + " " * (w - cell_len(c)) for c, w in zip(cells, widths, strict=True))
+        text = Text("  ".join(padded).rstrip(), "" if number else "bold")
+        if sys.stdout.isatty():
+            text.truncate(max(_NARROWEST, console.width - _MARGIN), overflow="ellipsis")
+        console.print(text)
+
+
+def when(moment: datetime, zone: tzinfo) -> str:
+    return moment.astimezone(zone).isoformat(timespec="seconds")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _console(stderr: bool) -> Console:
+    return Console(stderr=stderr, soft_wrap=True, markup=False, emoji=False, highlight=False)

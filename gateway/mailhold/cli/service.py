@@ -1,0 +1,86 @@
+"""`mailhold run` and `open`"""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from mailhold.cli.options import Agent, Json
+
+
+def run(ctx: typer.Context, agent: Agent = None) -> None:
+    """Watch the mailbox, serve the review page, send what is approved."""
+    from mailhold.cli.foreground import Foreground
+
+    with Foreground() as foreground:
+        import asyncio
+
+        import structlog
+
+        from mailhold import holding
+        from mailhold.cli.desk import command_for
+        from mailhold.cli.handlers import load_handler
+        from mailhold.config import load_settings
+        from mailhold.logs import configure_logging
+
+        settings = load_settings(ctx.obj)
+        holding.require_account(settings)
+        configure_logging(settings.log_level)
+        open_command = command_for(settings.home, "open")
+        # A handler that builds its own EmailAdapter must find this home and no other.
+        os.environ["MAILHOLD_HOME"] = str(settings.home)
+        handler = None if agent is None else load_handler(agent)
+
+        from mailhold import app
+        from mailhold.approvals.web.links import base_url
+
+        async def serve() -> None:
+            log = structlog.get_logger()
+            async with app.service(settings, handler):
+                log.info(
+                    f"review page at {base_url(settings)}; `{open_command}` gives a login link"
+                )
+                if handler is None:
+                    log.info("no --agent was given, so this process drafts no replies")
+                try:
+                    await asyncio.Event().wait()
+                finally:
+                    log.info("stopping")
+
+        foreground.run(serve())
+
+
+def open_page(
+    ctx: typer.Context,
+    no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the link.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Get a one-time login link for the review page."""
+    import webbrowser
+
+    from mailhold.approvals.web.links import login_url
+    from mailhold.cli import screen
+    from mailhold.cli.desk import open_desk
+    from mailhold.store.logins import LINK_LIFETIME
+
+    with open_desk(ctx.obj) as desk:
+        url = login_url(desk.reviewer.settings, desk.do(desk.reviewer.login_token(desk.person.id)))
+        running = desk.do(desk.reviewer.status()).running
+    if as_json:
+        screen.print_json({"url": url, "running": running})
+    else:
+        screen.say(url)
+        minutes = LINK_LIFETIME.total_seconds() / 60
+        screen.say(f"It logs one browser in, once, within {minutes:g} minutes.", "dim", stderr=True)
+    if not running:
+        screen.note(f"mailhold is not running. The link works once `{desk.command('run')}` is.")
+    elif not (no_browser or as_json) and sys.stdout.isatty() and _has_display():
+        webbrowser.open(url)
+
+
+def _has_display() -> bool:
+    """Without one, `webbrowser` would start a text browser in this terminal."""
+    if sys.platform == "darwin":
+        return "SSH_CONNECTION" not in os.environ
+    return bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))

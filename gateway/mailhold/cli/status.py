@@ -1,0 +1,78 @@
+"""`mailhold status`, `pause` and `resume`"""
+
+import typer
+
+from mailhold.cli.options import Json
+from mailhold.outbound.states import State
+
+_MODES = {
+    "draft-only": "all mail is held, and none can be approved",
+    "approval": "all mail is held until a person approves it",
+    "live": "the agent's mail is SENT WITHOUT APPROVAL",
+}
+
+
+def status(ctx: typer.Context, as_json: Json = False) -> None:
+    """Show the mode, the connections and what waits."""
+    from mailhold.cli.desk import open_desk
+    from mailhold.cli.screen import counted, field, print_json
+
+    with open_desk(ctx.obj) as desk:
+        now = desk.do(desk.reviewer.status())
+    if as_json:
+        print_json(now.as_json())
+        return
+    field("Home", str(desk.reviewer.settings.home))
+    field("Mode", f"{now.mode}: {_MODES[now.mode]}", "bold red" if now.mode == "live" else "")
+    if now.mode_note:
+        field("", now.mode_note, "yellow")
+    if now.running:
+        field("Service", "running")
+    else:
+        field("Service", "not running, so no mail is read or sent", "yellow")
+    if now.paused_by:
+        field("Sending", f"paused by {now.paused_by}", "yellow")
+    for label, connections in (("Account", now.accounts), ("Channel", now.channels)):
+        for each in connections:
+            state = "connected" if each.ok else "down"
+            detail = f"{state} ({each.detail})" if now.running else "not connected"
+            field(label, f"{each.name}: {detail}", "" if each.ok else "yellow")
+    counts = [f"{now.drafts[state]:,} {state}" for state in State if now.drafts.get(state)]
+    in_trouble = now.drafts.get(State.UNKNOWN) or now.drafts.get(State.FAILED)
+    field("Drafts", ", ".join(counts) or "none", "yellow" if in_trouble else "")
+    if now.unanswered:
+        field("No draft", f"{counted(now.unanswered, 'mail')}; `unanswered` lists the reasons")
+    if now.set_aside:
+        field("Set aside", f"{counted(now.set_aside, 'mail')} that the agent failed on", "yellow")
+
+
+def pause(ctx: typer.Context, as_json: Json = False) -> None:
+    """Stop all sending. Drafts can still be approved."""
+    from mailhold.cli import screen
+    from mailhold.cli.desk import open_desk
+
+    with open_desk(ctx.obj) as desk:
+        desk.do(desk.reviewer.pause(desk.person))
+        now = desk.do(desk.reviewer.status())
+    if as_json:
+        screen.print_json(now.as_json())
+    else:
+        screen.say(f"Sending is paused. Approved mail waits for `{desk.command('resume')}`.")
+    if leaving := now.drafts.get(State.SENDING):
+        screen.note(f"Already on the way, and may still leave: {screen.counted(leaving, 'mail')}.")
+
+
+def resume(ctx: typer.Context, as_json: Json = False) -> None:
+    """Let approved mail leave again."""
+    from mailhold.cli import screen
+    from mailhold.cli.desk import open_desk
+
+    with open_desk(ctx.obj) as desk:
+        desk.do(desk.reviewer.resume(desk.person))
+        now = desk.do(desk.reviewer.status())
+    if as_json:
+        screen.print_json(now.as_json())
+    else:
+        screen.say("Sending is resumed.")
+    if not now.running:
+        screen.note(f"mailhold is not running. Approved mail waits for `{desk.command('run')}`.")
