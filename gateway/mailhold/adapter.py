@@ -18,8 +18,9 @@ from mailhold.logs import default_logging
 from mailhold.message.compose import Letter
 from mailhold.outbound import limits
 from mailhold.outbound.draft import Draft
-from mailhold.outbound.gate import Gate, Proposal
+from mailhold.outbound.gate import Gate
 from mailhold.outbound.live import LiveSender
+from mailhold.outbound.proposal import Proposal
 from mailhold.outbound.states import State
 from mailhold.store import Store
 

@@ -19,7 +19,7 @@ from mailhold.message.compose import Letter
 from mailhold.message.model import Attachment
 from mailhold.message.safe import safe_read
 from mailhold.outbound.draft import Draft
-from mailhold.outbound.gate import Proposal
+from mailhold.outbound.proposal import Proposal
 from mailhold.store.events import Delivery
 from mailhold.store.messages import StoredMail
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mailhold.config import Settings
+from mailhold.errors import Refused
 from mailhold.outbound import decisions
 from mailhold.outbound.decisions import Edit
 from mailhold.outbound.draft import Draft, Route
@@ -62,9 +63,12 @@ class Reviewer:
     async def approve(
         self, draft_id: str, digest: str, by: Person, *, round: int | None = None
     ) -> Draft:
-        return await self._store.write(
+        draft = await self._store.write(
             decisions.approve, self.settings, draft_id, round, str(by), digest
         )
+        if draft.state is not State.APPROVED:
+            raise Refused(drafts.why_not(draft))
+        return draft
 
     async def reject(
         self, draft_id: str, by: Person, reason: str | None = None, *, round: int | None = None

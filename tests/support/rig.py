@@ -5,10 +5,12 @@ import itertools
 import json
 import os
 import socket
+import sqlite3
 import subprocess
 import sys
 import urllib.error
 import urllib.request
+import uuid
 from functools import cached_property
 
 import pytest
@@ -27,12 +29,18 @@ from tests.support.tasks import running
 from tests.support.waiting import eventually, until
 
 OWNER = Person("terminal", "owner")
+MARKER = "marker@customer.test"
 COMMAND = [sys.executable, "-m", "mailhold"]
 
 
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
+
+
+def mail_seen_by(smtp):
+    """What the server has received, without the markers of `Home.courier_passes`."""
+    return [received for received in smtp.received if received.recipients != [MARKER]]
 
 
 def account_entry(address, imap_port, smtp, name="support"):
@@ -143,6 +151,17 @@ class Home:
     def courier(self):
         """The courier alone, for the length of an `async with` block."""
         return running(Courier(self.settings, self.store).run())
+
+    async def courier_passes(self):
+        """Wait until a running courier has been through all that is due, by sending a marker."""
+        marker = await self.hold(uuid.uuid4().hex, to=MARKER)
+        await self.approve(marker)
+        await self.reaches(marker, "sent")
+
+    def tamper(self, statement, *values):
+        """Change the store behind mailhold's back."""
+        with contextlib.closing(sqlite3.connect(self.store.path)) as database, database:
+            return database.execute(statement, values).fetchall()
 
     @contextlib.asynccontextmanager
     async def connected(self, handler=None):

@@ -9,8 +9,9 @@ import difflib
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from mailhold.message.model import File, Mailbox
+from mailhold.message.model import File, Mailbox, Message
 from mailhold.message.outline import HtmlPart, outline
+from mailhold.message.parse import parse_headers
 from mailhold.message.visible import make_visible
 from mailhold.outbound.draft import Authority, Draft, Route
 from mailhold.outbound.states import State
@@ -82,6 +83,7 @@ def card_for(case: Case) -> Card:
         ("Cc", _recipients(mail.cc, draft.cc)),
         ("Bcc", ", ".join(draft.bcc)),
         ("Subject", mail.subject or "(none)"),
+        ("Refers to", " ".join(_foreign_ids(case))),
         *mail.other_headers,
     ]
     blocked = case.why_no_route if mail.complete else _INCOMPLETE
@@ -175,6 +177,16 @@ def _recipients(in_header: tuple[str, ...], in_envelope: tuple[str, ...]) -> str
     if bare == [address.lower() for address in in_envelope]:
         return shown
     return f"{', '.join(in_envelope) or 'nobody'} (the header says: {shown or 'nothing'})"
+
+
+def _foreign_ids(case: Case) -> list[str]:
+    """Threading ids that the parent does not explain. Ready-made MIME could hide anything there."""
+    ours = parse_headers(case.raw)
+    theirs = case.parent.message if case.parent else Message()
+    explained = {*theirs.references, *theirs.in_reply_to, theirs.message_id}
+    return [
+        key for key in dict.fromkeys(ours.references + ours.in_reply_to) if key not in explained
+    ]
 
 
 def _changes(before: Draft, after: Draft) -> tuple[tuple[str, str], ...]:

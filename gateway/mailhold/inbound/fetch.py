@@ -9,8 +9,8 @@ from mailhold.message.identity import identity_of
 from mailhold.message.parse import parse_message
 from mailhold.store.messages import Mail
 
-BATCH_MAILS = 50
-BATCH_BYTES = 8 * 1024 * 1024
+BATCH_MAILS = 200
+BATCH_BYTES = 4 * 1024 * 1024
 # Some servers hang up on a damaged message, every time that it is asked for.
 GIVE_UP_AT = 2
 

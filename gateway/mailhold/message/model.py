@@ -56,7 +56,7 @@ class Message:
     attachments: tuple[Attachment, ...] = ()
     kind: Kind = Kind.HUMAN
     flags: tuple[str, ...] = ()
-    # Values of the Authentication-Results headers, topmost first.
+    # The Authentication-Results of the last hop that wrote any, topmost first.
     authentication_results: tuple[str, ...] = ()
     # For a bounce: the id of the mail that came back.
     bounced_message_id: str | None = None

@@ -30,6 +30,10 @@ def parse_message(raw: bytes, *, problem: str | None = None) -> Message:
         return Message(problem=problem) if problem else parse_message(raw, problem=failure)
 
 
+def parse_headers(raw: bytes) -> Message:
+    return parse_message(raw, problem="Only its header was read.")
+
+
 def _parse(raw: bytes, problem: str | None) -> Message:
     if b"\n" not in raw:
         raw = raw.replace(b"\r", b"\n")

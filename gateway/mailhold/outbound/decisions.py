@@ -36,6 +36,7 @@ class Edit:
 def approve(
     tx: Tx, settings: Settings, draft_id: str, round: int | None, by: str, digest: str
 ) -> Draft:
+    """The draft comes back expired instead, if its time ran out while no service was running."""
     draft, policy = _open_to(tx, Step.APPROVE, draft_id, round), claims.policy(tx, settings)
     if digest != draft.digest:
         raise Refused(
@@ -44,7 +45,7 @@ def approve(
         )
     now, route = clock.now(), policy.route(draft.account)
     if now - draft.held_at >= policy.lifetime:
-        raise Refused(f"Draft {draft.id} has expired. Retry it to review it again.")
+        return drafts.move(tx, draft, Step.EXPIRE, "mailhold")
     if route is None:
         raise Refused(policy.why_no_route(draft.account))
     return drafts.move(

@@ -1,7 +1,6 @@
 """Turns what an agent wants to send into a frozen, stored draft. Nothing here can send."""
 
 import asyncio
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import structlog
@@ -11,14 +10,15 @@ from mailhold.config import Account, Settings
 from mailhold.errors import NotFound, Refused
 from mailhold.message.compose import Letter, compose
 from mailhold.message.model import FrozenMail
+from mailhold.message.parse import parse_headers
 from mailhold.message.readymade import freeze_mime
 from mailhold.message.wire import marked_automatic
 from mailhold.outbound import limits
 from mailhold.outbound.draft import Authority, Draft, Route
+from mailhold.outbound.proposal import Proposal
 from mailhold.outbound.states import State, Step
 from mailhold.outbound.warnings import warnings_for
 from mailhold.store import Store, Tx, claims, drafts, events, messages, proposals
-from mailhold.store.events import Delivery
 from mailhold.store.messages import StoredMail
 
 log = structlog.get_logger()
@@ -26,21 +26,6 @@ log = structlog.get_logger()
 MOST_LIVE_ANSWERS = 5
 # Two robots can answer each other without marking their mail, from ever new addresses.
 MOST_LIVE_IN_THREAD_PER_HOUR = 10
-LONGEST_KEY = 255
-
-
-@dataclass(frozen=True, slots=True)
-class Proposal:
-    agent: str
-    mail: Letter | bytes
-    account: str | None = None
-    reply_to: str | None = None
-    # The envelope of ready-made MIME, where it is not to be read from the headers.
-    recipients: Sequence[str] | None = None
-    idempotency_key: str | None = None
-    # The event that the agent was handling, and whether this mail is its final word on it.
-    during: Delivery | None = None
-    acknowledges: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,9 +53,7 @@ class Gate:
         return await self._accept(proposal, live=True)
 
     async def _accept(self, proposal: Proposal, *, live: bool) -> Draft:
-        key = proposal.idempotency_key
-        if key is not None and not (0 < len(key) <= LONGEST_KEY and key.isprintable()):
-            raise Refused(f"An idempotency key is 1 to {LONGEST_KEY} printable characters.")
+        proposal.check()
         limits.check_before_composing(proposal.mail, self._settings)
         frozen = await asyncio.to_thread(self._freeze, proposal)
         draft, is_new = await self._store.write(self._add_once, frozen, live)
@@ -104,9 +87,20 @@ class Gate:
         return _Frozen(proposal, account, parent, mail)
 
     def _parent_of(self, proposal: Proposal) -> StoredMail | None:
-        name, during = proposal.reply_to, proposal.during
-        if name is None:
-            return None
+        if proposal.reply_to is not None:
+            if parent := self._find(proposal.reply_to, proposal):
+                return parent
+            raise NotFound(
+                f"There is no stored mail {proposal.reply_to[:200]!r} to reply to. "
+                "Give the ref or Message-ID of a mail that was received or sent."
+            )
+        if isinstance(proposal.mail, bytes):
+            claimed = parse_headers(proposal.mail).in_reply_to
+            return self._find(claimed[0], proposal) if claimed else None
+        return None
+
+    def _find(self, name: str, proposal: Proposal) -> StoredMail | None:
+        during = proposal.during
         if proposal.account is not None:
             accounts = [self._settings.account(proposal.account).name]
         else:
@@ -115,13 +109,7 @@ class Gate:
         in_hand = during.mail if during and during.mail.account in accounts else None
         if in_hand and name in (in_hand.ref, in_hand.message.message_id):
             return in_hand
-        parent = self._store.read_now(messages.find, name, accounts) if name.isprintable() else None
-        if parent is None:
-            raise NotFound(
-                f"There is no stored mail {name[:200]!r} to reply to. "
-                "Give the ref or Message-ID of a mail that was received or sent."
-            )
-        return parent
+        return self._store.read_now(messages.find, name, accounts) if name.isprintable() else None
 
     def _add_once(self, tx: Tx, frozen: _Frozen, live: bool) -> tuple[Draft, bool]:
         proposal = frozen.proposal

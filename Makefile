@@ -1,0 +1,54 @@
+# Each target makes the environment that it needs, from the pinned versions in requirements/.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: help demo test lint docs bench pins
+.PRECIOUS: $(VENV)/%.installed
+
+help:
+	@echo "make demo    the whole flow on embedded mail servers (ARGS=... passes options)"
+	@echo "make test    the tests"
+	@echo "make lint    ruff, strict mypy and the import rules"
+	@echo "make docs    a strict build of the manual into website/site"
+	@echo "make bench   the benchmarks, beside Hermes Agent's email adapter"
+	@echo "make pins    renew requirements/ (needs uv)"
+
+demo: $(VENV)/run.installed
+	@exec $(BIN)/mailhold demo $(ARGS)
+
+test: $(VENV)/test.installed
+	$(BIN)/pytest -n auto --maxprocesses 4 $(ARGS)
+
+lint: $(VENV)/dev.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: $(VENV)/dev.installed
+	$(BIN)/mkdocs build --strict --config-file website/mkdocs.yml
+
+bench: $(VENV)/test.installed .venv-hermes/bin/hermes
+	$(BIN)/python -m benchmarks.gate --hermes-python .venv-hermes/bin/python $(ARGS)
+
+COMPILE := uv pip compile -q pyproject.toml --extra all --universal --python-version 3.11 \
+	--no-header --no-annotate
+
+pins:
+	$(COMPILE) --group dev -o requirements/dev.txt
+	$(COMPILE) --group test -c requirements/dev.txt -o requirements/test.txt
+	$(COMPILE) -c requirements/dev.txt -o requirements/run.txt
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("mailhold needs Python 3.11 or newer. Name one: make PYTHON=python3.12")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/%.installed: requirements/%.txt pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check -r $<
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps -e .
+	@touch $@
+
+.venv-hermes/bin/hermes:
+	$(PYTHON) -m venv .venv-hermes
+	.venv-hermes/bin/pip install --quiet --disable-pip-version-check hermes-agent==0.19.0
