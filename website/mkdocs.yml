@@ -1,0 +1,40 @@
+site_name: mailhold
+site_description: The agent reads mail and drafts. Only a human sends.
+site_dir: site
+strict: true
+
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.sections]
+  palette:
+    - media: "(prefers-color-scheme: light)"
+      scheme: default
+      primary: teal
+    - media: "(prefers-color-scheme: dark)"
+      scheme: slate
+      primary: teal
+
+markdown_extensions:
+  - admonition
+  - pymdownx.superfences
+  - toc: {permalink: true}
+
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+
+nav:
+  - Start: index.md
+  - Promises and limits: promises.md
+  - Guide:
+      - Email: user-guide/messaging/email.md
+      - Drafts: user-guide/drafts.md
+      - The review page: user-guide/approvals/review-page.md
+      - Telegram: user-guide/approvals/telegram.md
+  - Reference:
+      - Settings: reference/environment-variables.md
+      - Commands: reference/commands.md
+      - Python: reference/python.md
+      - Benchmarks: reference/benchmarks.md
