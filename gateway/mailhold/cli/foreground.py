@@ -44,7 +44,7 @@ class Foreground:
                 signal.signal(number, handler)
 
     def run(self, work: Coroutine[Any, Any, None]) -> None:
-        """`work` is cancelled to stop it. Not asyncio.run, which waits for every task and thread."""
+        """`work` is cancelled to stop it. Unlike asyncio.run, this waits for nothing stuck."""
         loop = asyncio.new_event_loop()
         self._work = loop.create_task(work)
         # A handler's module may have taken them over as it was imported.

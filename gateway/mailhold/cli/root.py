@@ -9,7 +9,18 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from mailhold.cli import audit, config, drafts, service, signals, status, unanswered
+from mailhold.cli import (
+    audit,
+    config,
+    demo,
+    doctor,
+    drafts,
+    init,
+    service,
+    signals,
+    status,
+    unanswered,
+)
 from mailhold.errors import MailholdError, SettingsError
 from mailhold.message.visible import make_visible
 
@@ -26,11 +37,7 @@ class _Sections(TyperGroup):
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         for title, names in _SECTIONS.items():
-            rows = [
-                (n.ljust(10), self.commands[n].get_short_help_str(66))
-                for n in names
-                if n in self.commands
-            ]
+            rows = [(n.ljust(10), self.commands[n].get_short_help_str(66)) for n in names]
             with formatter.section(title):
                 formatter.write_dl(rows)
 
@@ -43,6 +50,9 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog="New here? `mailhold demo` shows the whole flow and needs no account.",
 )
+app.command("demo")(demo.demo)
+app.command("init")(init.init)
+app.command("doctor")(doctor.doctor)
 app.command("run")(service.run)
 app.command("open")(service.open_page)
 app.command("status")(status.status)

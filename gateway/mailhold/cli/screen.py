@@ -46,7 +46,9 @@ def note(line: str) -> None:
     say(line, "yellow", stderr=True)
 
 
-def field(label: str, text: str, style: str = "", *, stderr: bool = False) -> None:
+def field(
+    label: str, text: str, style: str = "", *, label_style: str = "bold", stderr: bool = False
+) -> None:
     """Text behind a bar that it cannot cross, so that it never passes for a line of ours.
 
     It is wrapped here, since a line that the terminal wraps would start again in front of the bar.
@@ -58,7 +60,7 @@ def field(label: str, text: str, style: str = "", *, stderr: bool = False) -> No
         fits = not wraps or cell_len(line) <= room
         pieces = [line] if fits else [p.plain for p in Text(line).wrap(console, room)]
         for piece in pieces:
-            head = (label.rjust(_LABEL_WIDTH), style or "bold")
+            head = (label.rjust(_LABEL_WIDTH), style or label_style)
             console.print(Text.assemble(head, (_BAR, "dim"), (piece, style)))
             label = ""
 

@@ -10,7 +10,7 @@ from mailhold.cli.options import Agent, Json
 
 
 def run(ctx: typer.Context, agent: Agent = None) -> None:
-    """Watch the mailbox, serve the review page, send what is approved."""
+    """Watch the mailbox, serve the page, send what is approved."""
     from mailhold.cli.foreground import Foreground
 
     with Foreground() as foreground:

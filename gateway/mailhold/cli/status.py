@@ -47,7 +47,7 @@ def status(ctx: typer.Context, as_json: Json = False) -> None:
 
 
 def pause(ctx: typer.Context, as_json: Json = False) -> None:
-    """Stop all sending. Drafts can still be approved."""
+    """Stop all sending; drafts can still be approved."""
     from mailhold.cli import screen
     from mailhold.cli.desk import open_desk
 

@@ -1,0 +1,53 @@
+"""`mailhold doctor`"""
+
+import typer
+
+from mailhold.cli.options import Json
+from mailhold.errors import SettingsError, StoreError
+
+_MARKS = {
+    "ok": ("ok", "green"),
+    "warning": ("warning", "yellow"),
+    "failed": ("FAILED", "bold red"),
+    "skipped": ("skipped", "dim"),
+}
+
+
+def doctor(ctx: typer.Context, as_json: Json = False) -> None:
+    """Test each connection, and say how to fix what fails."""
+    import asyncio
+    from dataclasses import asdict
+
+    from mailhold.cli import screen
+    from mailhold.config import load_settings
+    from mailhold.doctor import Finding, Result, examine
+    from mailhold.logs import configure_logging
+
+    configure_logging("error")
+    try:
+        findings = asyncio.run(examine(load_settings(ctx.obj, check_senders=False)))
+    except (SettingsError, StoreError) as error:
+        check = "settings" if isinstance(error, SettingsError) else "store"
+        findings = [Finding(check, Result.FAILED, str(error))]
+    failed = [finding.check for finding in findings if finding.result is Result.FAILED]
+
+    if as_json:
+        screen.print_json({"ok": not failed, "checks": [asdict(each) for each in findings]})
+    else:
+        account = None
+        for finding in findings:
+            if finding.account != account:
+                account = finding.account
+                screen.say()
+                if account:
+                    screen.say(f"Account {account}", "bold")
+            mark, style = _MARKS[finding.result]
+            detail = f"{finding.check}: {finding.detail}"
+            screen.field(mark, detail, label_style=style)
+        screen.say()
+        summary = (
+            f"{screen.counted(len(failed), 'check')} failed." if failed else "No check failed."
+        )
+        screen.say(summary, "bold red" if failed else "bold green")
+    if failed:
+        raise typer.Exit(2 if "settings" in failed else 1)

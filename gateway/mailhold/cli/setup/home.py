@@ -1,0 +1,82 @@
+"""Writes a new home, whole or not at all, and says what is left to do."""
+
+import os
+import re
+import tempfile
+from pathlib import Path
+
+from mailhold.cli.desk import command_for
+from mailhold.cli.setup.answers import Answers
+from mailhold.cli.setup.template import PASSWORD_FILE, config_text
+from mailhold.config import Mode, check_admission, load_settings, make_home
+from mailhold.config.home import CONFIG_FILE, absolute
+from mailhold.errors import Refused, SettingsError
+
+
+def refuse_to_overwrite(home: Path) -> None:
+    for name in (CONFIG_FILE, PASSWORD_FILE):
+        if os.path.lexists(home / name):
+            raise Refused(
+                f"{home / name} already exists. Edit it, or give --force to replace the settings; "
+                "mail and drafts are kept."
+            )
+
+
+def write_home(home: Path, answers: Answers) -> list[Path]:
+    """Returns the files written."""
+    given = dict(answers.given)
+    if "ca_file" in given:
+        # As the variable is read from the home, and a flag's path from where it was typed.
+        in_home = absolute(given["ca_file"], home)
+        given["ca_file"] = in_home if in_home.exists() else absolute(given["ca_file"], Path())
+    files = {PASSWORD_FILE: f"{answers.password}\n"} if answers.password else {}
+    files[CONFIG_FILE] = config_text(given)
+
+    make_home(home)
+    if not any(home.iterdir()):
+        home.chmod(0o700)
+    with tempfile.TemporaryDirectory(prefix=".init-", dir=home) as name:
+        trial = Path(name)
+        for file, text in files.items():
+            (trial / file).parent.mkdir(0o700, exist_ok=True)
+            (trial / file).touch(0o600)
+            (trial / file).write_bytes(text.encode())
+        try:
+            load_settings(trial, {}, check_senders=False)
+        except SettingsError as error:
+            problem = re.sub(rf"{re.escape(str(trial / CONFIG_FILE))}, line \d+: ", "", str(error))
+            raise SettingsError(f"{problem} Nothing was written.") from None
+        (home / PASSWORD_FILE).parent.mkdir(0o700, exist_ok=True)
+        for file in files:
+            (trial / file).replace(home / file)
+    return [home / file for file in files]
+
+
+def mode_and_next_steps(home: Path) -> tuple[Mode | None, list[str]]:
+    """Judged as `run` would, with the environment and any .env."""
+    doctor, run = command_for(home, "doctor"), command_for(home, "run --agent MODULE:FUNCTION")
+    try:
+        settings = load_settings(home, check_senders=False)
+    except SettingsError as error:
+        return None, [f"Mend this, which is not in the files just written: {error}"]
+    steps = []
+    if home.stat().st_mode & 0o077:
+        steps.append(f"Close {home} to other users, with chmod 700.")
+    if not settings.accounts:
+        steps.append(
+            f"Fill in the account's address, password, IMAP and SMTP host in {home / CONFIG_FILE}."
+        )
+    if not all(each.allowed_senders for each in settings.accounts or [settings.email]):
+        steps.append("Set allowed_senders in config.yaml. Until then the agent gets no mail.")
+    if settings.mode is Mode.DRAFT_ONLY:
+        steps.append("To be able to approve drafts, set release to smtp or drafts.")
+    try:
+        check_admission(settings)
+    except SettingsError:
+        steps.append("Set authserv_id, which a list of senders needs. The next step suggests it.")
+    steps += [
+        f"Test the connections: {doctor}",
+        f"Start the service: {run}",
+        f"Open the review page: {command_for(home, 'open')}",
+    ]
+    return settings.mode, steps

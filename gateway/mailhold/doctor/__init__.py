@@ -1,0 +1,94 @@
+"""Tests each thing that mailhold depends on, and says how to fix what fails."""
+
+import asyncio
+import contextlib
+from importlib.util import find_spec
+
+from mailhold import holding
+from mailhold.config import Account, Mode, Settings, Telegram
+from mailhold.doctor import machine
+from mailhold.doctor.finding import Finding, Result, in_time
+from mailhold.doctor.mailbox import check_mailbox
+from mailhold.errors import MailholdError, Refused
+from mailhold.outbound.courier import Courier
+from mailhold.reviewer import Reviewer
+
+__all__ = ["Finding", "Result", "examine"]
+
+_LIVE = (
+    "Live mode: the agent's mail is SENT WITHOUT APPROVAL. "
+    "Set EMAIL_SUPPRESS_OUTBOUND=true to hold it."
+)
+_TRUST = (
+    "An agent with a shell as this OS user, or a Python handler, can reach the password and the "
+    "store, and so could send without approval. To rule that out, keep such an agent under "
+    "another OS user than mailhold's."
+)
+
+
+async def examine(settings: Settings) -> list[Finding]:
+    """Sends nothing and changes nothing in a mailbox. Raises if there is no account or store."""
+    holding.require_account(settings)
+    with contextlib.closing(holding.open_store(settings)) as store:
+        reviewer, courier = Reviewer(settings, store), Courier(settings, store)
+        status = await reviewer.status()
+        if status.mode is Mode.LIVE:
+            mode = Finding("settings", Result.WARNING, _LIVE)
+        else:
+            detail = f"Valid, in {status.mode} mode. {status.mode_note or ''}".strip()
+            mode = Finding("settings", Result.WARNING if status.mode_note else Result.OK, detail)
+        *accounts, telegram = await asyncio.gather(
+            *(_account(account, courier) for account in settings.accounts),
+            _telegram(settings.approvals.telegram),
+        )
+        return [
+            mode,
+            machine.check_permissions(settings),
+            await machine.check_store(store),
+            await _audit(reviewer),
+            *(finding for found in accounts for finding in found),
+            *telegram,
+            machine.check_web_port(settings, status.running),
+            Finding("trust", Result.WARNING, _TRUST),
+        ]
+
+
+async def _audit(reviewer: Reviewer) -> Finding:
+    verdict = await reviewer.verify_audit()
+    if verdict.problem is None:
+        return Finding("audit", Result.OK, f"The chain is intact. Entries: {verdict.entries:,}.")
+    advice = "Something other than mailhold changed the store. Find out what, or restore a copy."
+    return Finding("audit", Result.FAILED, f"{verdict.problem} {advice}")
+
+
+async def _account(account: Account, courier: Courier) -> list[Finding]:
+    mailbox, smtp = await asyncio.gather(check_mailbox(account), _smtp(account, courier))
+    return [finding.about(account.name) for finding in (*mailbox, smtp)]
+
+
+async def _smtp(account: Account, courier: Courier) -> Finding:
+    where = f"{account.smtp.host}:{account.smtp.port}" if account.smtp else ""
+    hint = "Check smtp.host and smtp.port. Port 465 wants security: tls, and 587 starttls."
+    try:
+        async with in_time(f"The SMTP server {where}", hint):
+            await courier.try_login(account)
+    except Refused as not_by_smtp:
+        return Finding("smtp", Result.SKIPPED, str(not_by_smtp))
+    except MailholdError as error:
+        return Finding("smtp", Result.FAILED, str(error))
+    return Finding("smtp", Result.OK, f"{where} accepts the login. Nothing was sent.")
+
+
+async def _telegram(telegram: Telegram | None) -> list[Finding]:
+    if telegram is None:
+        return []
+    if find_spec("telegram") is None:
+        detail = 'python-telegram-bot is not installed. Add it with: pip install ".[telegram]"'
+        return [Finding("telegram", Result.FAILED, detail)]
+    from mailhold.approvals.telegram import check
+
+    try:
+        async with in_time("Telegram", "Check the network and approvals.telegram.api_url."):
+            return [Finding("telegram", Result.OK, await check(telegram))]
+    except MailholdError as error:
+        return [Finding("telegram", Result.FAILED, str(error))]
