@@ -10,14 +10,19 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from mailhold.approvals.web import login
+from mailhold.approvals.web import decisions, demo, editing, files, login, pages
 from mailhold.approvals.web.guard import Guard
 from mailhold.approvals.web.site import Site
 from mailhold.errors import MailholdError, NotFound, Refused
 
 
 def build_app(site: Site) -> ASGIApp:
-    app = FastAPI(openapi_url=None, redirect_slashes=False)
+    app = FastAPI(
+        openapi_url=None,
+        redirect_slashes=False,
+        # A handler in this process may export traces, which would carry login links away.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
     app.state.site = site
 
     @app.get("/readyz")
@@ -28,7 +33,7 @@ def build_app(site: Site) -> ASGIApp:
     async def refuse(request: Request, error: Exception) -> Response:
         return await site.refusal(request, *_explained(error))
 
-    for part in (login,):
+    for part in (login, pages, editing, decisions, files, demo):
         app.include_router(part.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     for kind in (MailholdError, HTTPException, RequestValidationError, ClientDisconnect):

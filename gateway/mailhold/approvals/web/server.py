@@ -69,7 +69,7 @@ def _bind(host: str, port: int) -> socket.socket:
                 f"The review page cannot listen on {host}:{port}: another program has that port. "
                 "Stop that program, or set approvals.web.port to a free one."
             ) from None
-        cause = os.strerror(error.errno) if (error.errno or 0) > 0 else "No such host"
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "No such host"
         raise Refused(
             f"The review page cannot listen on {host}:{port}: {cause}. "
             "Check approvals.web.host and approvals.web.port."

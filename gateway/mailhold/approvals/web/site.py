@@ -30,7 +30,11 @@ class Site:
         # Browsers keep cookies by host alone, so two homes would otherwise log each other out.
         self.cookie_name = f"mailhold-{self.settings.approvals.web.port}"
         self._templates = environment(self.settings.zone)
-        self._templates.globals |= {"root": self.root, "playground": playground}
+        self._templates.globals |= {
+            "root": self.root,
+            "playground": playground,
+            "most_bytes": self.settings.limits.max_outgoing_bytes,
+        }
 
     async def html(self, template: str, code: int = 200, **values: Any) -> Response:
         text = await asyncio.to_thread(

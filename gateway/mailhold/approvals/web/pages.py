@@ -1,0 +1,96 @@
+"""The pages. None changes anything."""
+
+import contextlib
+from typing import Any
+
+from fastapi import APIRouter
+from starlette.responses import Response, StreamingResponse
+
+from mailhold.approvals.card import view_of
+from mailhold.approvals.web import feed
+from mailhold.approvals.web.feed import PAGE_SIZE, Paging
+from mailhold.approvals.web.visit import Visit, Visitor
+from mailhold.errors import NotFound
+from mailhold.outbound.states import State
+
+router = APIRouter()
+
+_MOST_CARDS_SHOWN = 200
+# The list is read from its start, so it has to end somewhere.
+_MOST_UNANSWERED = 2000
+
+
+@router.get("/")
+async def review(visit: Visitor, page: int = 1, have: str = "") -> Response:
+    """`have` names the cards on an open page, which are kept up to date wherever they now are."""
+    reviewer, shown = visit.reviewer, _versions(have)
+    status = await reviewer.status()
+    paging = Paging.nearest(page, feed.count(status, *feed.STAGES))
+    drafts = await feed.page_of_drafts(reviewer, status, paging)
+    for draft_id in shown.keys() - {draft.id for draft in drafts}:
+        with contextlib.suppress(NotFound):
+            drafts.append(await reviewer.draft(draft_id))
+    items = await feed.items_for(reviewer, status, drafts, shown)
+    playground = visit.site.playground
+    conversation = tuple(playground.conversation()) if playground else ()
+    return await visit.page(
+        "review.html", status=status, items=items, paging=paging, conversation=conversation
+    )
+
+
+@router.get("/drafts/{draft_id}")
+async def one_draft(visit: Visitor, draft_id: str, have: str = "") -> Response:
+    return await draft_page(visit, draft_id, have=have)
+
+
+async def draft_page(
+    visit: Visit, draft_id: str, code: int = 200, have: str = "", **values: Any
+) -> Response:
+    reviewer = visit.reviewer
+    status, draft = await reviewer.status(), await reviewer.draft(draft_id)
+    items = await feed.items_for(reviewer, status, [draft], _versions(have))
+    values = {"editor": None, "notice": None, "trail": await reviewer.audit(draft_id), **values}
+    return await visit.page("draft.html", code, status=status, draft=draft, items=items, **values)
+
+
+@router.get("/history")
+async def history(visit: Visitor, page: int = 1) -> Response:
+    reviewer, states = visit.reviewer, set(State) - {State.HELD}
+    status = await reviewer.status()
+    paging = Paging.nearest(page, sum(status.drafts[state] for state in states))
+    drafts = await reviewer.drafts(states, latest_first=True, limit=PAGE_SIZE, offset=paging.offset)
+    rows = [(draft, await reviewer.audit(draft.id)) for draft in drafts]
+    return await visit.page("history.html", status=status, rows=rows, paging=paging)
+
+
+@router.get("/no-draft")
+async def no_draft(visit: Visitor, page: int = 1) -> Response:
+    status = await visit.reviewer.status()
+    paging = Paging.nearest(page, min(status.unanswered, _MOST_UNANSWERED))
+    found = await visit.reviewer.unanswered(paging.offset + PAGE_SIZE)
+    rows = [(entry, view_of(entry.mail)) for entry in found[paging.offset :]]
+    return await visit.page("no_draft.html", status=status, rows=rows, paging=paging)
+
+
+@router.get("/mail/{ref}")
+async def one_mail(visit: Visitor, ref: str) -> Response:
+    return await visit.page("mail.html", view=view_of(await visit.reviewer.mail(ref)))
+
+
+@router.get("/health")
+async def health(visit: Visitor) -> Response:
+    return await visit.page("health.html", approvals=visit.site.settings.approvals)
+
+
+@router.get("/changes")
+async def changes(visit: Visitor) -> Response:
+    return StreamingResponse(
+        visit.site.pulse.stream(visit.session_token),
+        media_type="text/event-stream",
+        headers={"X-Accel-Buffering": "no"},
+    )
+
+
+def _versions(have: str) -> dict[str, str]:
+    entries = (entry.partition(".") for entry in have.split(",")[:_MOST_CARDS_SHOWN] if entry)
+    return {draft_id: version for draft_id, _, version in entries}

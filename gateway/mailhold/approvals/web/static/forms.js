@@ -1,0 +1,79 @@
+// Sends forms without leaving the page. A refusal leaves all that was typed where it is.
+
+import { isInFeed } from "./cards.js";
+import { refresh } from "./live.js";
+
+const UNANSWERED = "mailhold did not answer, so this may or may not have been done.";
+const sending = new WeakSet();
+let toastTimer = null;
+
+export function toast(message) {
+  const box = document.getElementById("toast");
+  box.textContent = message;
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => (box.textContent = ""), 4000 + 50 * message.length);
+}
+
+export async function post(url, body) {
+  return fetch(url, { method: "POST", body, headers: { Accept: "application/json" } });
+}
+
+export async function submit(form) {
+  if (sending.has(form)) return;
+  sending.add(form);
+  form.setAttribute("aria-busy", "true");
+  try {
+    const { ok, ...answer } = await send(form);
+    await (ok ? accepted(form, answer) : refused(form, answer.message));
+  } finally {
+    sending.delete(form);
+    form.removeAttribute("aria-busy");
+  }
+}
+
+async function send(form) {
+  const body = new FormData(form);
+  const size = body.getAll("files").reduce((sum, file) => sum + file.size, 0);
+  if (size > Number(form.dataset.mostBytes)) {
+    return { ok: false, message: "The new attachments are over limits.max_outgoing_bytes." };
+  }
+  try {
+    const response = await post(form.action, body);
+    return { ok: response.ok, ...(await response.json()) };
+  } catch {
+    return { ok: false, message: UNANSWERED };
+  }
+}
+
+async function accepted(form, { message, successor }) {
+  const card = form.closest(".card");
+  if (successor && !isInFeed(card)) {
+    form.remove();
+    return location.assign(new URL(`../${successor}`, form.action));
+  }
+  if (successor) form.remove();
+  else form.reset();
+  if ("clears" in form.dataset) {
+    for (const field of form.querySelectorAll("input:not([type=hidden]), textarea")) {
+      field.defaultValue = "";
+    }
+    form.closest("details").open = false;
+  }
+  if (message) toast(message);
+  await refresh({ decided: card, successor });
+  if (card) announce(successor ? "Saved as a new draft." : card.querySelector(".outcome").innerText);
+}
+
+async function refused(form, message) {
+  const beside = form.querySelector(".error");
+  if (beside) beside.textContent = message;
+  else toast(message);
+  await refresh();
+  // A form that was kept for its typing names an old round. The person has now been told so.
+  const card = form.closest(".card");
+  if (card && !form.querySelector("[data-guard]")) form.elements.round.value = card.dataset.round;
+}
+
+function announce(message) {
+  document.getElementById("announcer").textContent = message;
+}

@@ -1,0 +1,69 @@
+// Single keys. The selection moves only on j and k, never because a draft was decided.
+
+import { isOpen, selected, step } from "./cards.js";
+import { closeEditor } from "./editor.js";
+import { toast } from "./forms.js";
+import { holdsTyping } from "./merge.js";
+import { isInView, isSettling, settle } from "./steady.js";
+
+const switchedOn = document.getElementById("keys-on");
+switchedOn.checked = localStorage.getItem("keys") !== "off";
+switchedOn.onchange = () => localStorage.setItem("keys", switchedOn.checked ? "on" : "off");
+
+// Held down, the key that opened a text field would go on to fill it.
+let heldKey = null;
+
+export function onKey(event) {
+  const { key, target } = event;
+  if (event.isComposing) return;
+  const repeatsPress = key === "Enter" && !target.matches("textarea");
+  if (event.repeat && (key === heldKey || repeatsPress)) return event.preventDefault();
+  heldKey = null;
+  if (key === "Escape") return cancel(target);
+  if (target.matches("input:not([type=checkbox]), textarea")) {
+    if (key === "Enter" && (event.ctrlKey || event.metaKey)) target.form.requestSubmit();
+    return;
+  }
+  if (event.ctrlKey || event.metaKey || event.altKey || !switchedOn.checked) return;
+  if (key === "j" || key === "k") step(key === "j" ? 1 : -1);
+  else if (event.repeat) return;
+  else if (key === "?") document.getElementById("keys").togglePopover();
+  else if (["a", "e", "r", "u"].includes(key)) press((heldKey = key));
+  else return;
+  event.preventDefault();
+}
+
+function press(key) {
+  const card = selected();
+  if (!card || document.querySelector(":popover-open")) return;
+  const button = card.querySelector(`[data-key="${key}"]`);
+  if (!button?.offsetParent) {
+    if (!isOpen(card) && key !== "u") toast("That draft is decided. Press j for the next one.");
+  } else if (key === "a") approve(button);
+  else if (key === "u") button.form.requestSubmit();
+  else button.click();
+}
+
+function approve(button) {
+  if (!isInView(button)) {
+    button.scrollIntoView({ block: "end" });
+    settle(button);
+    toast("This is the end of the draft. Press a again to approve it.");
+  } else if (isSettling(button)) {
+    settle(button);
+    toast("That draft has only just come up. Look at it, then press a.");
+  } else {
+    button.form.requestSubmit();
+  }
+}
+
+function cancel(target) {
+  const editor = target.closest(".editor");
+  const rejection = target.closest(".reject");
+  if (editor && !holdsTyping(editor)) closeEditor(editor);
+  if (rejection) {
+    rejection.querySelector("form").reset();
+    rejection.open = false;
+    rejection.closest(".card").focus({ preventScroll: true });
+  }
+}

@@ -1,0 +1,49 @@
+// Every form and link works without this script. It adds the live feed and the keys.
+
+import { select, tidy } from "./cards.js";
+import { closeEditor, openEditor, previewSoon } from "./editor.js";
+import { submit } from "./forms.js";
+import { onKey } from "./keys.js";
+import { goLive } from "./live.js";
+import { holdsTyping, remember } from "./merge.js";
+import { guardedButtons, settle } from "./steady.js";
+
+remember(document);
+document.documentElement.classList.add("scripted");
+tidy(false);
+guardedButtons().forEach(settle);
+goLive();
+
+addEventListener("keydown", onKey);
+for (const type of ["focusin", "pointerdown"]) {
+  document.addEventListener(type, ({ target }) => select(target.closest(".card")));
+}
+
+addEventListener("submit", (event) => {
+  if ("plain" in event.target.dataset) return;
+  event.preventDefault();
+  submit(event.target);
+});
+
+addEventListener("click", (event) => {
+  const link = event.target.closest("a[data-key=e], a[data-cancel]");
+  if (link) {
+    event.preventDefault();
+    if (link.dataset.key) openEditor(link.closest(".card"), link.href);
+    else closeEditor(link.closest(".editor"));
+  }
+  const details = event.target.closest(".reject > summary, .bubble summary")?.parentElement;
+  if (details) {
+    event.preventDefault();
+    details.open = !details.open;
+    details.querySelector("[name=reason], textarea").focus();
+  }
+});
+
+addEventListener("input", ({ target }) => {
+  if (target.form?.matches(".editor")) previewSoon(target.form);
+});
+
+addEventListener("beforeunload", (event) => {
+  if ([...document.querySelectorAll(".editor")].some(holdsTyping)) event.preventDefault();
+});
