@@ -1,0 +1,149 @@
+"""Posts a draft's card and keeps it true. Each call is one step of that."""
+
+import asyncio
+import hashlib
+from dataclasses import dataclass
+
+from mailhold.approvals.card import Action, Card, load_card
+from mailhold.approvals.chat import notices
+from mailhold.approvals.chat.backlog import Backlog
+from mailhold.approvals.chat.channel import Busy, Chat, ChatError, Disconnected, Gone, Post, Unfit
+from mailhold.approvals.chat.health import Health
+from mailhold.approvals.chat.layout import NO_UPLOAD, NOT_TAKEN, Layout, lay_out
+from mailhold.approvals.chat.ledger import Ledger, PostedCard
+from mailhold.approvals.web.links import base_url
+from mailhold.outbound.states import State
+from mailhold.reviewer import Reviewer
+
+_UPLOAD_TRIES = 3
+
+
+@dataclass(slots=True)
+class _Posting:
+    """A card on its way. It is in the ledger only once whole, so a crash means starting over."""
+
+    card: Card
+    layout: Layout
+    done: int = 0
+    failures: int = 0
+
+
+class Cards:
+    def __init__(
+        self, reviewer: Reviewer, chat: Chat, ledger: Ledger, backlog: Backlog, health: Health
+    ) -> None:
+        self._reviewer = reviewer
+        self._chat = chat
+        self._ledger = ledger
+        self._backlog = backlog
+        self._health = health
+        self._posting: _Posting | None = None
+        # Held while buttons may be on show that the ledger does not have yet.
+        self.drawing = asyncio.Lock()
+
+    @property
+    def unfinished(self) -> str | None:
+        """The draft whose card is partly posted."""
+        posting = self._posting
+        return posting.card.draft.id if posting and posting.done else None
+
+    async def post_next_piece(self, draft_id: str) -> None:
+        # Another card's turn ends a stuck one's, which starts over later: parts never interleave.
+        if self._posting is None or self._posting.card.draft.id != draft_id:
+            card = await load_card(self._reviewer, draft_id)
+            self._posting = _Posting(card, self._lay_out(card, None))
+        posting = self._posting
+        try:
+            await self._post_piece(posting)
+        except (Busy, Disconnected):
+            raise
+        except ChatError as error:
+            posting.failures += 1
+            is_upload = posting.done < len(posting.layout.uploads)
+            if not (isinstance(error, Unfit) or (is_upload and posting.failures >= _UPLOAD_TRIES)):
+                raise
+            # If the fault is the service's and not this mail's, the short card fails as well.
+            short = self._lay_out(posting.card, NO_UPLOAD if is_upload else NOT_TAKEN)
+            await self._post_last(posting.card, short)
+            await self._health.mention(f"Draft {draft_id} got only a short card. {error}")
+        else:
+            posting.done, posting.failures = posting.done + 1, 0
+
+    async def redraw(self, draft_id: str) -> None:
+        card, before = await load_card(self._reviewer, draft_id), await self._ledger.card(draft_id)
+        if before is not None:
+            async with self.drawing:
+                await self._ledger.set_card(draft_id, await self._redrawn(card, before))
+        await self._drawn(card)
+
+    async def announce(self, draft_id: str) -> None:
+        """An edited card makes no sound, so what needs a person gets a message of its own."""
+        card, posted = await load_card(self._reviewer, draft_id), await self._ledger.card(draft_id)
+        if posted and (news := notices.news_of(card.draft)):
+            await self._chat.post(notices.announcement(card, posted.message))
+            await self._ledger.set_told({draft_id: news})
+        await self._backlog.note(card.draft)
+
+    async def _post_piece(self, posting: _Posting) -> None:
+        layout, page = posting.layout, posting.done - len(posting.layout.uploads)
+        if page < 0:
+            upload = layout.uploads[posting.done]
+            await self._chat.upload(upload.file, upload.caption)
+        elif page < len(layout.pages) - 1:
+            await self._chat.post(Post(layout.pages[page], silent=True))
+        else:
+            await self._post_last(posting.card, layout)
+
+    async def _post_last(self, card: Card, layout: Layout) -> None:
+        if (await self._reviewer.draft(card.draft.id)).revision != card.draft.revision:
+            card = await load_card(self._reviewer, card.draft.id)
+        async with self.drawing:
+            message = await self._chat.post(layout.last_post(card))
+            posted = _record(message, card, layout)
+            await self._ledger.add_card(card.draft.id, posted, notices.news_of(card.draft))
+        self._posting = None
+        await self._drawn(card)
+
+    async def _redrawn(self, card: Card, before: PostedCard) -> PostedCard | None:
+        """None if the card is of no more use, and the draft counts as having none."""
+        layout = self._lay_out(card, before.cut_short)
+        after = _record(before.message, card, layout, before)
+        # Another version laid it out. Our last page need not fit the pages before it.
+        if card.draft.state is State.HELD and _fingerprint(layout.pages) != before.body:
+            return None
+        try:
+            if after.drawn != before.drawn:
+                await self._chat.edit(before.message, layout.last_post(card))
+        except Gone:
+            await self._health.mention(f"The card of draft {card.draft.id} had been deleted.")
+            return None
+        return after
+
+    async def _drawn(self, card: Card) -> None:
+        await self._backlog.note(card.draft)
+        self._backlog.touch_ups.pop(card.draft.id, None)
+
+    def _lay_out(self, card: Card, cut_short: str | None) -> Layout:
+        url = f"{base_url(self._reviewer.settings)}/drafts/{card.draft.id}"
+        return lay_out(card, self._chat.limits, url, cut_short)
+
+
+def _record(
+    message: str, card: Card, layout: Layout, before: PostedCard | None = None
+) -> PostedCard:
+    approvable = Action.APPROVE in layout.actions(card)
+    if before and card.draft.state is not State.HELD:
+        approvable = before.approvable
+    return PostedCard(
+        message=message,
+        revision=card.draft.revision,
+        round=card.draft.round,
+        approvable=approvable,
+        cut_short=layout.cut_short,
+        body=before.body if before else _fingerprint(layout.pages),
+        drawn=_fingerprint(layout.last_post(card)),
+    )
+
+
+def _fingerprint(shown: object) -> str:
+    return hashlib.sha256(ascii(shown).encode()).hexdigest()[:16]

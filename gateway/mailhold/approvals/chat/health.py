@@ -1,0 +1,45 @@
+"""What `status` says of a channel whose parts fail and recover separately."""
+
+import structlog
+
+from mailhold import clock, tasks
+from mailhold.reviewer import Reviewer
+
+log = structlog.get_logger()
+
+
+class Health:
+    def __init__(self, reviewer: Reviewer, channel: str) -> None:
+        self._reviewer = reviewer
+        self._channel = channel
+        self._problems: dict[str, str] = {}
+        self._greeting = self._incident = ""
+
+    async def connected(self, greeting: str) -> None:
+        self._greeting, self._problems = greeting, {}
+        await self._report()
+
+    async def set(self, part: str, problem: str | None) -> None:
+        if self._problems.get(part) == problem:
+            return
+        if problem is None:
+            del self._problems[part]
+        else:
+            self._problems[part] = problem
+            log.warning("chat channel in trouble", channel=self._channel, problem=problem)
+        await self._report()
+
+    async def mention(self, incident: str) -> None:
+        """Something that was dealt with. The latest stays on show."""
+        log.info("chat channel carried on", channel=self._channel, after=incident)
+        when = clock.now().astimezone(self._reviewer.settings.zone)
+        self._incident = f"At {when.isoformat(timespec='minutes')}: {incident}"
+        await self._report()
+
+    async def _report(self) -> None:
+        async def write() -> None:
+            said = dict.fromkeys(self._problems.values()) or (self._greeting, self._incident)
+            detail = " ".join(said).strip()
+            await self._reviewer.report_channel(self._channel, not self._problems, detail)
+
+        await tasks.until_stored(write)
