@@ -1,6 +1,5 @@
 """What the terminal says after a decision."""
 
-from mailhold.approvals.card import status_of
 from mailhold.cli import screen
 from mailhold.cli.desk import Desk
 from mailhold.outbound.draft import Draft, Route
@@ -11,18 +10,18 @@ def report(desk: Desk, draft: Draft, as_json: bool = False) -> None:
     if as_json:
         screen.print_json(draft.as_json())
     elif draft.state is State.APPROVED:
-        screen.say(f"Approved draft {draft.id}. {_what_follows(desk, draft)}", "green")
+        screen.say(f"Approved draft {draft.id}.{_undo_window(desk)}", "green")
     else:
-        screen.say(f"Draft {draft.id}: {status_of(desk.do(desk.reviewer.case(draft.id)))}")
+        screen.say(f"Draft {draft.id} is now {draft.state}.", "green")
     if draft.state is State.APPROVED:
+        if draft.route is Route.DRAFTS:
+            screen.note("It goes to the Drafts folder, for you to send from there.")
         _say_what_it_waits_for(desk)
 
 
-def _what_follows(desk: Desk, draft: Draft) -> str:
-    goes = "goes to the Drafts folder" if draft.route is Route.DRAFTS else "is queued to leave"
-    if seconds := desk.reviewer.settings.approvals.undo_seconds:
-        return f"It {goes} in {seconds:g} s, and can be undone until then."
-    return f"It {goes}."
+def _undo_window(desk: Desk) -> str:
+    seconds = desk.reviewer.settings.approvals.undo_seconds
+    return f" It can be undone for {seconds:g} s." if seconds else ""
 
 
 def _say_what_it_waits_for(desk: Desk) -> None:

@@ -1,5 +1,7 @@
 """`mailhold init`"""
 
+import sys
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -60,7 +62,7 @@ def init(
     from mailhold.cli.setup.answers import Answers
     from mailhold.cli.setup.home import mode_and_next_steps, refuse_to_overwrite, write_home
     from mailhold.cli.text_files import read_text
-    from mailhold.config import resolve_home
+    from mailhold.config.home import absolute, resolve_home
 
     home = resolve_home(ctx.obj)
     if not force:
@@ -76,14 +78,16 @@ def init(
         "smtp.host": smtp_host,
         "smtp.port": smtp_port,
         "smtp.security": smtp_security,
-        "ca_file": ca_file,
+        "ca_file": ca_file and str(absolute(ca_file, Path())),
         "release": release,
         "allowed_senders": ",".join(allow) if allow else None,
         "authserv_id": authserv_id,
         "trust_from_header": "true" if trust_from_header else None,
     }
     password = None
-    if password_file is not None:
+    if password_file == "-" and sys.stdin.isatty():
+        password = typer.prompt("Password", hide_input=True, err=True)
+    elif password_file is not None:
         password = read_text(password_file, _LONGEST_PASSWORD_BYTES).strip("\n")
     answers = Answers(flags, password)
     if not (no_input or as_json) and keys.has_terminal():

@@ -22,28 +22,31 @@ def has_terminal(*, stderr: bool = False) -> bool:
     )
 
 
-def choose(question: str, keys: str) -> str:
-    """One of `keys`. Raises EOFError if the input ends."""
+def choose(question: str, keys: str, *, harmless: str) -> str:
+    """One of `keys`. Only a `harmless` one may be typed ahead. Raises EOFError if input ends."""
     with _key_by_key() as terminal:
-        _wait_for_quiet(terminal)
+        typed = _wait_for_quiet(terminal, {key.encode() for key in keys if key in harmless})
         screen.say(f"{question} ", "bold", end="")
         # Several bytes at once are a paste or a special key, such as an arrow.
-        while len(typed := _read(terminal)) != 1 or typed not in keys.encode():
-            pass
+        while len(typed) != 1 or typed not in keys.encode():
+            typed = _read(terminal)
     screen.say(typed.decode())
     return typed.decode()
 
 
 def confirm(question: str, *, stderr: bool) -> bool:
     with _key_by_key() as terminal:
-        _wait_for_quiet(terminal)
+        _wait_for_quiet(terminal, set())
     screen.say(f"{question} [y/N] ", "bold", stderr=stderr, end="")
     return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
-def _wait_for_quiet(terminal: int) -> None:
+def _wait_for_quiet(terminal: int, harmless: set[bytes]) -> bytes:
+    """Drops what is typed until the keyboard rests. Returns early with a harmless key."""
     while select.select([terminal], [], [], QUIET_SECONDS)[0]:
-        _read(terminal)
+        if (typed := _read(terminal)) in harmless:
+            return typed
+    return b""
 
 
 def _read(terminal: int) -> bytes:
@@ -57,8 +60,8 @@ def _key_by_key() -> Iterator[int]:
     terminal = sys.stdin.fileno()
     before = termios.tcgetattr(terminal)
     try:
-        tty.setcbreak(terminal)
+        tty.setcbreak(terminal, termios.TCSANOW)
         yield terminal
     finally:
         with contextlib.suppress(termios.error):
-            termios.tcsetattr(terminal, termios.TCSAFLUSH, before)
+            termios.tcsetattr(terminal, termios.TCSANOW, before)

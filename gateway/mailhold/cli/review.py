@@ -76,7 +76,7 @@ class Review:
             choices[_UNDO] = "undo last"
         choices[_QUIT] = "quit"
         question = "  ".join(f"[{key}] {meaning}" for key, meaning in choices.items())
-        return keys.choose(f"{question} >", "".join(choices))
+        return keys.choose(f"{question} >", "".join(choices), harmless=_UNDO + _QUIT)
 
     def _decide(self, card: Card, key: str) -> None:
         desk, draft = self._desk, card.draft

@@ -75,7 +75,7 @@ async def world(
             config = {
                 "log_level": "warning",
                 "platforms": {"email": {"suppress_outbound": True, "accounts": [account]}},
-                "approvals": {"undo_seconds": UNDO_SECONDS, "web": {"port": port or _free_port()}},
+                "approvals": {"undo_seconds": UNDO_SECONDS, "web": {"port": _free_port(port)}},
             }
             (home / CONFIG_FILE).touch(0o600)
             (home / CONFIG_FILE).write_text(yaml.safe_dump(config, sort_keys=False))
@@ -100,6 +100,10 @@ def _as_on_the_wire(file: Path) -> bytes:
     return with_crlf(raw)
 
 
-def _free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
+def _free_port(wanted: int | None) -> int:
+    try:
+        with socket.create_server(("127.0.0.1", wanted or 0)) as probe:
+            return int(probe.getsockname()[1])
+    except OSError as error:
+        cause = os.strerror(error.errno or 0)
+        raise Refused(f"Port {wanted} cannot be used: {cause}. Leave --port out.") from None

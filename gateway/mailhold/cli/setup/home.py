@@ -26,9 +26,7 @@ def write_home(home: Path, answers: Answers) -> list[Path]:
     """Returns the files written."""
     given = dict(answers.given)
     if "ca_file" in given:
-        # As the variable is read from the home, and a flag's path from where it was typed.
-        in_home = absolute(given["ca_file"], home)
-        given["ca_file"] = in_home if in_home.exists() else absolute(given["ca_file"], Path())
+        given["ca_file"] = absolute(given["ca_file"], home)
     files = {PASSWORD_FILE: f"{answers.password}\n"} if answers.password else {}
     files[CONFIG_FILE] = config_text(given)
 

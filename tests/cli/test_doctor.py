@@ -1,0 +1,87 @@
+import socket
+
+import pytest
+
+from mailhold.doctor import finding
+from tests.support.mails import mail
+
+
+@pytest.fixture
+def doctor(cli):
+    def run(expect=0):
+        report = cli("doctor", "--json", expect=expect).json
+        assert report["ok"] is (expect == 0)
+        return {each["check"]: f"{each['result']}: {each['detail']}" for each in report["checks"]}
+
+    return run
+
+
+def test_a_sound_home_passes_and_is_told_whom_it_trusts(cli, doctor, office, mailbox, smtp):
+    (office.path / "config.yaml").chmod(0o600)
+    found = doctor()
+    assert "Python handler" in found.pop("trust")
+    assert {check for check, text in found.items() if text.startswith("ok")} == {
+        *("settings", "permissions", "store", "audit", "web"),
+        *("imap", "idle", "sent", "drafts", "admission", "smtp"),
+    }
+    assert (smtp.logins, smtp.received) == ([mailbox.address], [])
+    assert "No check failed" in cli("doctor").out
+
+
+@pytest.mark.parametrize("release", ["none", "drafts"])
+def test_smtp_is_not_even_connected_to_unless_mail_leaves_by_it(doctor, home, smtp, release):
+    home.configure(email={"release": release})
+    assert doctor(expect=1)["smtp"].startswith("skipped")
+    assert smtp.connections == 0
+
+
+def test_it_suggests_the_authserv_id_and_leaves_the_mailbox_alone(doctor, office, mailbox):
+    office.configure(
+        email={"allowed_senders": ["pat@customer.test"]}, account={"folders": {"sent": "Outbox"}}
+    )
+    assert "no mail to learn" in doctor(expect=1)["admission"]
+    for server in ("mx.shop.test", "mx.shop.test", "forged.test"):
+        results = f"{server}; dmarc=pass header.from=customer.test"
+        mailbox.append(mail(headers={"Authentication-Results": results}))
+    found = doctor(expect=1)
+    assert found["admission"].endswith("set authserv_id: mx.shop.test")
+    assert "no folder 'Outbox'" in found["sent"]
+    assert [flags for _, flags in mailbox.messages()] == [set()] * 3
+    with mailbox.client() as imap:
+        assert b"Outbox" not in b"".join(imap.list()[1])
+
+    office.configure(email={"authserv_id": "mx.wrong.test"})
+    assert doctor()["admission"].startswith("warning: No recent mail")
+    office.configure(email={"authserv_id": "mx.shop.test"})
+    assert doctor()["admission"].startswith("ok")
+
+
+def test_each_fault_is_named_with_its_fix(doctor, home):
+    (home.path / "pw").write_text("hunter2")
+    (home.path / "pw").chmod(0o644)
+    home.configure(email={"allowed_senders": None}, account={"password": None})
+    home.configure(account={"password": {"file": "pw"}})
+    with socket.create_server(("127.0.0.1", home.settings.approvals.web.port)):
+        found = doctor(expect=1)
+    assert "chmod go=" in found["permissions"] and str(home.path / "pw") in found["permissions"]
+    assert "Check imap.port" in found["imap"]
+    assert "refused the login" in found["smtp"]
+    assert "Nobody is admitted" in found["admission"]
+    assert found["web"].startswith("failed") and "approvals.web.port" in found["web"]
+    assert "hunter2" not in str(found)
+
+
+def test_silent_servers_are_given_up_on(doctor, home, smtp, monkeypatch):
+    monkeypatch.setattr(finding, "PATIENCE_SECONDS", 0.2)
+    smtp.stall("greeting")
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        home.configure(account={"imap": {"port": silent.getsockname()[1]}})
+        found = doctor(expect=1)
+    assert "gave no answer" in found["imap"] and "gave no answer" in found["smtp"]
+
+
+def test_wrong_settings_and_a_damaged_store_are_findings(doctor, home):
+    home.settings.store_path.write_bytes(b"not a database" * 100)
+    assert doctor(expect=1)["store"].startswith("failed")
+    home.configure(email={"suppress_outbound": "maybe"})
+    assert "true/false" in doctor(expect=2)["settings"]

@@ -1,0 +1,90 @@
+"""The commands that ask, on a real pseudo-terminal."""
+
+import asyncio
+import re
+import signal
+
+import pytest
+
+from mailhold.cli.desk import open_desk
+from mailhold.cli.editor import edit_in_editor
+from mailhold.config import load_settings
+from mailhold.errors import Refused
+from tests.support.waiting import until
+
+PROMPT = "[q] quit > "
+
+
+def test_review_decides_only_what_was_on_the_screen(terminal, home, hold, states, tmp_path):
+    first, _ = hold("First " + "w" * 200 + " end"), hold("Second")
+    (tmp_path / "new").write_text("Reworded")
+    review = terminal("drafts", "review", EDITOR=f"cp {tmp_path / 'new'}")
+    review.type("a")
+    review.expect(PROMPT)
+    assert states() == ["held", "held"]
+    lines = re.sub(r"\x1b\[[\d;]*m", "", review.screen).splitlines()
+    wrapped = [line for line in lines if "ww" in line]
+    assert all(line[11] == "│" and len(line) <= 60 for line in wrapped)
+    assert "".join(wrapped).count("w") == 200
+
+    review.type("a")
+    review.answer(f"Approved draft {first.id}", "u")
+    review.expect("is now held")
+    review.answer(PROMPT, "e")
+    review.expect("Reworded")
+    review.answer(PROMPT, "a")
+    review.expect("Second")
+    review.answer(PROMPT, "r")
+    review.answer("Nothing to review", "q")
+    assert review.exit_status() == 0
+    assert states() == ["superseded", "rejected", "approved"]
+
+
+def test_approve_ignores_a_yes_typed_ahead_and_ctrl_c_is_quiet(terminal, hold, states):
+    asking = terminal("drafts", "approve", hold().id)
+    asking.type("y\n")
+    asking.expect("[y/N]")
+    asking.process.send_signal(signal.SIGINT)
+    assert (asking.exit_status(), states()) == (130, ["held"])
+    assert "Traceback" not in asking.screen
+
+
+def test_approve_shows_the_draft_and_takes_a_yes(terminal, hold, states):
+    asking = terminal("drafts", "approve", hold("All of the text").id)
+    asking.expect("All of the text")
+    asking.answer("[y/N]", "y\n")
+    assert (asking.exit_status(), states()) == (0, ["approved"])
+
+
+def test_writing_survives_an_edit_that_is_refused(home, hold, tmp_path, monkeypatch):
+    draft = hold()
+    (tmp_path / "new").write_text("An hour's work")
+    with open_desk(None) as desk:
+        monkeypatch.setenv("VISUAL", "true")
+        with pytest.raises(Refused, match="unchanged"):
+            edit_in_editor(desk, draft)
+        assert not list(home.path.glob("edit-*"))
+
+        asyncio.run(home.approve(draft))
+        monkeypatch.setenv("VISUAL", f"cp {tmp_path / 'new'}")
+        with pytest.raises(Refused, match=r"already approved.*kept in"):
+            edit_in_editor(desk, draft)
+    assert [file.read_text() for file in home.path.glob("edit-*")] == ["An hour's work"]
+
+
+def test_init_asks_again_after_a_slip_and_never_echoes_the_password(terminal):
+    init = terminal("init")
+    init.answer("address:", "ann\n")
+    init.expect("must be one bare address")
+    init.answer("address:", "ann@fastmail.com\n")
+    init.answer("(optional):", "Ann O'Neil\n")
+    init.answer("Release [smtp]:", "drafts\n")
+    init.expect("app password):")
+    until(lambda: not init.echoes())
+    init.type(" s3cret #1 \n")
+    init.answer("anyone:", "*\n")
+    assert init.exit_status() == 0
+    account = load_settings().account()
+    assert (account.imap.host, account.release) == ("imap.fastmail.com", "drafts")
+    assert account.imap.password.reveal() == " s3cret #1 "
+    assert "s3cret" not in init.screen
