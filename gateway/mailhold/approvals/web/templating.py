@@ -10,6 +10,7 @@ from mailhold import clock
 from mailhold.message.visible import make_visible
 
 _MARKER = re.compile(r"(?:⟦U\+[0-9A-F]{4,6}⟧)+")
+_QUOTE = re.compile(r"^On .{1,300} wrote:\n>", re.MULTILINE)
 _COMMAND = re.compile(r"`(mailhold [a-z -]+)`")
 
 
@@ -26,6 +27,7 @@ def environment(zone: tzinfo) -> Environment:
         "text": lambda text: _marked(make_visible(text)),
         "line": lambda text: _marked(make_visible(str(text), one_line=True)),
         "sentence": _sentence,
+        "new_and_quoted": _new_and_quoted,
         "size": _size,
         "number": "{:,}".format,
         "when": lambda moment: _when(moment, zone),
@@ -35,12 +37,19 @@ def environment(zone: tzinfo) -> Environment:
 
 
 def _marked(text: str) -> Markup:
-    return Markup(_MARKER.sub(r'<mark title="Invisible characters">\g<0></mark>', escape(text)))
+    escaped = str(escape(text))
+    return Markup(_MARKER.sub(r'<mark title="Invisible characters">\g<0></mark>', escaped))
 
 
 def _sentence(text: str) -> Markup:
     """One of our own messages, which may name a command."""
-    return Markup(_COMMAND.sub(r"<code>\1</code>", _marked(make_visible(text, one_line=True))))
+    escaped = str(_marked(make_visible(text, one_line=True)))
+    return Markup(_COMMAND.sub(r"<code>\1</code>", escaped))
+
+
+def _new_and_quoted(text: str) -> tuple[str, str]:
+    start = quote.start() if (quote := _QUOTE.search(text)) else len(text)
+    return text[:start].rstrip(), text[start:].rstrip()
 
 
 def _size(size: int) -> str:

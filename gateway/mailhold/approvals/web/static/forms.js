@@ -1,7 +1,7 @@
 // Sends forms without leaving the page. A refusal leaves all that was typed where it is.
 
 import { isInFeed } from "./cards.js";
-import { refresh } from "./live.js";
+import { followNextDraft, refresh } from "./live.js";
 
 const UNANSWERED = "mailhold did not answer, so this may or may not have been done.";
 const sending = new WeakSet();
@@ -22,6 +22,7 @@ export async function submit(form) {
   if (sending.has(form)) return;
   sending.add(form);
   form.setAttribute("aria-busy", "true");
+  if ("writesIn" in form.dataset) followNextDraft();
   try {
     const { ok, ...answer } = await send(form);
     await (ok ? accepted(form, answer) : refused(form, answer.message));
@@ -53,11 +54,12 @@ async function accepted(form, { message, successor }) {
   }
   if (successor) form.remove();
   else form.reset();
-  if ("clears" in form.dataset) {
+  if ("writesIn" in form.dataset) {
     for (const field of form.querySelectorAll("input:not([type=hidden]), textarea")) {
       field.defaultValue = "";
     }
     form.closest("details").open = false;
+    form.closest("details").querySelector("summary").focus({ preventScroll: true });
   }
   if (message) toast(message);
   await refresh({ decided: card, successor });

@@ -1,6 +1,6 @@
 // Single keys. The selection moves only on j and k, never because a draft was decided.
 
-import { isOpen, selected, step } from "./cards.js";
+import { goTo, isOpen, selected, step } from "./cards.js";
 import { closeEditor } from "./editor.js";
 import { toast } from "./forms.js";
 import { holdsTyping } from "./merge.js";
@@ -39,7 +39,8 @@ function press(key) {
   const button = card.querySelector(`[data-key="${key}"]`);
   if (!button?.offsetParent) {
     if (!isOpen(card) && key !== "u") toast("That draft is decided. Press j for the next one.");
-  } else if (key === "a") approve(button);
+  } else if (!isInView(card)) goTo(card);
+  else if (key === "a") approve(button);
   else if (key === "u") button.form.requestSubmit();
   else button.click();
 }

@@ -1,6 +1,6 @@
 // Keeps the page up to date.
 
-import { allCards, goTo, holdSizes, tidy } from "./cards.js";
+import { allCards, goTo, holdSizes, selected, tidy } from "./cards.js";
 import { merge } from "./merge.js";
 import { steadily } from "./steady.js";
 
@@ -12,6 +12,15 @@ const LOGGED_OUT = "You are logged out. Run “mailhold open” for a new link."
 
 let queue = Promise.resolve();
 let isDue = false;
+let isFollowing = false;
+
+// Whoever writes in as the demo's customer is taken to the reply, unless they do something else.
+export function followNextDraft() {
+  isFollowing = true;
+  for (const type of ["keydown", "pointerdown"]) {
+    addEventListener(type, () => (isFollowing = false), { once: true, capture: true });
+  }
+}
 
 export const parse = (html) => new DOMParser().parseFromString(html, "text/html");
 
@@ -22,13 +31,17 @@ export function refresh({ decided, successor } = {}) {
     const fresh = await fetchFresh(successor);
     if (!fresh) return;
     steadily(() => {
+      const before = allCards();
       const keepSizes = holdSizes();
       merge(fresh);
       keepSizes();
       const edited = successor && document.getElementById(`d${successor}`);
       if (edited) decided.replaceWith(edited);
       tidy(Boolean(decided));
-      return decided && (() => goTo(edited || decided));
+      const arrived = isFollowing && allCards().find((card) => !before.includes(card));
+      if (arrived) isFollowing = false;
+      const next = edited || arrived || (decided && selected());
+      return () => next && !document.activeElement.matches("input, textarea") && goTo(next);
     });
   });
   return queue;

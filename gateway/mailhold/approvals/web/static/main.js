@@ -32,7 +32,7 @@ addEventListener("click", (event) => {
     if (link.dataset.key) openEditor(link.closest(".card"), link.href);
     else closeEditor(link.closest(".editor"));
   }
-  const details = event.target.closest(".reject > summary, .bubble summary")?.parentElement;
+  const details = event.target.closest(".reject > summary, .answer > summary")?.parentElement;
   if (details) {
     event.preventDefault();
     details.open = !details.open;

@@ -27,7 +27,10 @@ export function merge(fresh) {
   }
   for (const part of fresh.querySelectorAll("[data-part]")) {
     const mine = document.getElementById(part.id);
-    if (mine && sources.get(mine) !== sources.get(part) && !holdsTyping(mine)) redraw(mine, part);
+    if (!mine || sources.get(mine) === sources.get(part)) continue;
+    // With no version, the card is sent again, so the part catches up once the typing is gone.
+    if (holdsTyping(mine)) mine.closest(".card").dataset.version = "";
+    else redraw(mine, part);
   }
 }
 

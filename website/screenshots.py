@@ -1,0 +1,64 @@
+"""Remakes the pictures in docs/assets from the demo. Run: python -m website.screenshots"""
+
+import asyncio
+import tempfile
+from pathlib import Path
+
+from playwright.async_api import Page, expect
+
+from mailhold import app
+from mailhold.approvals.web.links import login_url
+from mailhold.logs import configure_logging
+from mailhold.sandbox import demo, samples
+from tests.support.browser import chromium, visiting
+
+ASSETS = Path(__file__).parent / "docs" / "assets"
+
+
+async def main() -> None:
+    configure_logging("warning")
+    with tempfile.TemporaryDirectory() as folder:
+        demo.isolate_environment(home := Path(folder))
+        async with (
+            demo.world(home, None, samples.CANNED_LABEL, lambda _: None) as (settings, customer),
+            app.service(settings, samples.canned_agent, customer) as reviewer,
+            chromium() as browser,
+        ):
+            await demo.until_watching(reviewer)
+            link = login_url(settings, await reviewer.login_token("you"))
+            async with visiting(browser, link, reduced_motion="reduce") as page:
+                order, _, invoices, _ = samples.sample_mail()
+                for count, raw in enumerate((order, invoices), 1):
+                    await customer.deliver(raw)
+                    await expect(page.locator(".card")).to_have_count(count, timeout=30_000)
+                await take_pictures(page)
+
+
+async def take_pictures(page: Page) -> None:
+    await page.locator(".compose summary").click()
+    await page.get_by_role("button", name="Approve").first.click()
+    await page.locator(".bubble.received").wait_for()
+    await page.locator(".folded .pill.sent").wait_for()
+    await page.keyboard.press("j")
+    await save(page, "review.png", 1360, 930)
+
+    await page.locator(".selected h2 a").click()
+    await page.get_by_role("link", name="Edit").click()
+    text = page.get_by_label("Text", exact=True)
+    await text.fill("Hello,\n\nI will send your invoices to the address that we have on file.\n")
+    await page.get_by_label("To", exact=True).fill("accounts@cafe.example")
+    await page.locator(".preview del", has_text="elsewhere").wait_for()
+    await page.emulate_media(color_scheme="dark")
+    await save(page, "edit.png", 1100, 1180)
+
+
+async def save(page: Page, name: str, width: int, height: int) -> None:
+    await page.set_viewport_size({"width": width, "height": height})
+    await page.mouse.move(0, 0)
+    await page.evaluate("scrollTo(0, 0)")
+    await expect(page.locator("[aria-disabled]")).to_have_count(0)
+    await page.screenshot(path=ASSETS / name)
+
+
+if __name__ == "__main__":
+    asyncio.run(main())
