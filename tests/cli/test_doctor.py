@@ -4,6 +4,7 @@ import pytest
 
 from mailhold.doctor import finding
 from tests.support.mails import mail
+from tests.support.telegram import Telegram
 
 
 @pytest.fixture
@@ -78,6 +79,17 @@ def test_silent_servers_are_given_up_on(doctor, home, smtp, monkeypatch):
         home.configure(account={"imap": {"port": silent.getsockname()[1]}})
         found = doctor(expect=1)
     assert "gave no answer" in found["imap"] and "gave no answer" in found["smtp"]
+
+
+def test_telegram_is_tested_without_posting(doctor, home):
+    with Telegram() as telegram:
+        home.configure(approvals={"telegram": telegram.settings()})
+        assert doctor(expect=1)["telegram"].startswith("ok")
+        wrong = f"{telegram.token}x"
+        home.configure(approvals={"telegram": {"token": wrong}})
+        found = doctor(expect=1)["telegram"]
+    assert found.startswith("failed") and wrong not in found
+    assert telegram.messages == []
 
 
 def test_wrong_settings_and_a_damaged_store_are_findings(doctor, home):

@@ -61,7 +61,7 @@ class Review:
         # Kept until it is decided, so that a refusal brings the same draft back.
         self._next = self._next if self._next and self._next in left else left[0]
         card = desk.do(load_card(desk.reviewer, self._next))
-        screen.say(f"━━━━━━━━━━ {len(left):,} to review ━━━━━━━━━━", "bold cyan")
+        screen.say(f"========== {len(left):,} to review ==========", "bold cyan")
         show_card(desk, card)
         # A long text scrolls the header out of sight.
         screen.field("Goes to", ", ".join(card.draft.recipients), "bold")

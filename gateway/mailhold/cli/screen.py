@@ -13,7 +13,6 @@ from rich.text import Text
 from mailhold.message.visible import make_visible
 
 _LABEL_WIDTH = 10
-_BAR = " │ "
 # Terminals draw some characters wider than the tables say.
 _MARGIN = 2
 _NARROWEST = 10
@@ -54,14 +53,15 @@ def field(
     It is wrapped here, since a line that the terminal wraps would start again in front of the bar.
     """
     console = _console(stderr)
-    room = max(_NARROWEST, console.width - _LABEL_WIDTH - len(_BAR) - _MARGIN)
+    bar = " | " if console.options.ascii_only else " │ "
+    room = max(_NARROWEST, console.width - _LABEL_WIDTH - len(bar) - _MARGIN)
     wraps = any(map(os.isatty, (0, 1, 2)))
     for line in make_visible(text).expandtabs(4).split("\n"):
         fits = not wraps or cell_len(line) <= room
         pieces = [line] if fits else [p.plain for p in Text(line).wrap(console, room)]
         for piece in pieces:
             head = (label.rjust(_LABEL_WIDTH), style or label_style)
-            console.print(Text.assemble(head, (_BAR, "dim"), (piece, style)))
+            console.print(Text.assemble(head, (bar, "dim"), (piece, style)))
             label = ""
 
 
