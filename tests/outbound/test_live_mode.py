@@ -38,10 +38,11 @@ async def test_mail_past_the_hourly_cap_is_held_and_goes_unmarked_if_approved(
 
 
 @pytest.mark.parametrize("field", ["cc", "bcc"])
-async def test_one_recipient_off_the_allowlist_holds_the_mail(smtp, live, field):
+async def test_one_recipient_off_the_allowlist_holds_the_mail(home, smtp, live, field):
     adapter = live(allowed_recipients=["@customer.test"])
     result = await adapter.send(PAT, "Hi", metadata={field: ["x@notcustomer.test"]})
     assert (result.success, result.state, smtp.connections) == (True, "held", 0)
+    assert "x@notcustomer.test" in (await home.reviewer.draft(result.draft_id)).reason
     assert (await adapter.send(PAT, "Hi")).state == "sent"
 
 

@@ -104,6 +104,7 @@ async def test_with_guard_and_backstop_broken_the_store_still_holds(home, smtp):
     adapter._switch_is_on = False
     result = await adapter.send("pat@customer.test", "Hello")
     assert (result.state, smtp.connections) == ("held", 0)
+    assert [entry.action for entry in await home.reviewer.audit(result.draft_id)] == ["propose"]
 
 
 async def test_draft_only_mode_allows_no_approval_and_no_login(home, smtp):

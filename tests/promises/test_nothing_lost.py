@@ -3,9 +3,9 @@
 import asyncio
 import email
 import random
+import time
 from collections import Counter
 
-from mailhold.errors import Refused
 from mailhold.outbound.states import State
 from tests.support.mails import mail
 from tests.support.waiting import eventually
@@ -22,7 +22,8 @@ async def reply(event):
 
 async def test_mail_from_downtime_is_handled_and_history_is_not(office, mailbox):
     handled = []
-    mailbox.deliver(mail(subject="before first contact"))
+    # The server's clock is ahead of ours, so the date cannot be what makes it history.
+    mailbox.append(mail(subject="before first contact"), received_at=time.time() + 600)
     async with office.connected(lambda event: handled.append(event.subject)):
         pass
     mailbox.deliver(mail(subject="while down"))
@@ -32,6 +33,7 @@ async def test_mail_from_downtime_is_handled_and_history_is_not(office, mailbox)
         await eventually(lambda: len(handled) >= 3)
         await eventually(lambda: len(office.tamper("SELECT ref FROM messages")) == 4)
     assert sorted(handled) == ["afterwards", "read elsewhere meanwhile", "while down"]
+    assert len(office.tamper("SELECT * FROM events")) == 3
 
 
 async def test_mail_stored_by_a_process_with_no_agent_waits_for_the_agent(office, mailbox):
@@ -51,10 +53,7 @@ async def test_kill_9_again_and_again_loses_and_doubles_nothing(office, mailbox,
 
     async def approve_everything():
         for draft in await office.reviewer.drafts([State.HELD]):
-            try:
-                await office.approve(draft)
-            except Refused as error:
-                raise AssertionError("only this test approves") from error
+            await office.approve(draft)
 
     async def progress_reaches(goal):
         await approve_everything()
