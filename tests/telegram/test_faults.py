@@ -37,7 +37,7 @@ async def test_an_outage_shows_in_status_and_only_delays_the_card(
         await eventually(lambda: outage.reached > 3)
         outage.release()
         assert await chat.press(await chat.card(draft), "Approve") == "Approved."
-        await chat.health(True, "Connected as @mailhold_bot")
+        await chat.health(True, "@mailhold_bot")
     assert len(telegram.messages) == 1
 
 

@@ -143,6 +143,7 @@ async def test_a_flood_in_one_thread_folds_and_none_is_dropped(home, chat, teleg
     async with chat.running():
         notice = await chat.message("4 more drafts")
         assert telegram.card(elsewhere.id) and len(telegram.messages) == 5
+        await chat.caught_up()
     drafts.append(await home.hold("Answer 7", reply_to=ref))
     async with chat.running():
         await eventually(lambda: "5 more drafts" in notice.text)
@@ -153,7 +154,7 @@ async def test_a_flood_in_one_thread_folds_and_none_is_dropped(home, chat, teleg
             await chat.press(await chat.card(draft), "Reject")
         await eventually(lambda: "No more" in notice.text and not notice.buttons)
     assert telegram.showing("📚") == [notice] and len(telegram.messages) == 10
-    assert await home.reviewer.drafts([State.HELD]) == [elsewhere]
+    assert len(await home.reviewer.drafts([State.REJECTED])) == len(drafts)
 
 
 async def test_an_outcome_goes_ahead_of_a_queue_of_new_cards(home, chat, telegram):

@@ -13,10 +13,10 @@ class Health:
         self._reviewer = reviewer
         self._channel = channel
         self._problems: dict[str, str] = {}
-        self._greeting = self._incident = ""
+        self._bot_name = self._incident = ""
 
-    async def connected(self, greeting: str) -> None:
-        self._greeting, self._problems = greeting, {}
+    async def connected(self, bot_name: str) -> None:
+        self._bot_name, self._problems = bot_name, {}
         await self._report()
 
     async def set(self, part: str, problem: str | None) -> None:
@@ -33,13 +33,13 @@ class Health:
         """Something that was dealt with. The latest stays on show."""
         log.info("chat channel carried on", channel=self._channel, after=incident)
         when = clock.now().astimezone(self._reviewer.settings.zone)
-        self._incident = f"At {when.isoformat(timespec='minutes')}: {incident}"
+        self._incident = f"; at {when.isoformat(timespec='minutes')}: {incident}"
         await self._report()
 
     async def _report(self) -> None:
         async def write() -> None:
-            said = dict.fromkeys(self._problems.values()) or (self._greeting, self._incident)
-            detail = " ".join(said).strip()
+            problems = " ".join(dict.fromkeys(self._problems.values()))
+            detail = problems or self._bot_name + self._incident
             await self._reviewer.report_channel(self._channel, not self._problems, detail)
 
         await tasks.until_stored(write)

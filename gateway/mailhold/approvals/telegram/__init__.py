@@ -60,7 +60,7 @@ async def _serve(
 ) -> None:
     async with connect(settings, chat_id) as client:
         bot_id, name = await client.identity()
-        await health.connected(f"Connected as {name}.")
+        await health.connected(name)
         if chat_id != settings.chat_id:
             await health.set("chat", f"{Moved(chat_id)} Cards go there meanwhile.")
         ledger = Ledger(reviewer, CHANNEL, f"{bot_id}/{chat_id}")
