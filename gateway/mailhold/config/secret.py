@@ -34,15 +34,15 @@ class FileSecret(Secret):
     """Read at each use, so that a rotated secret needs no restart."""
 
     def __init__(self, file: Path, label: str) -> None:
-        self._file = file
+        self.file = file
         self._label = label
 
     def reveal(self) -> str:
         try:
-            text = read_text(self._file)
+            text = read_text(self.file)
         except SettingsError as error:
             raise SettingsError(f"{self._label}: {error}") from None
-        return checked_secret(text.strip("\n"), f"{self._label}, read from {self._file},")
+        return checked_secret(text.strip("\n"), f"{self._label}, read from {self.file},")
 
 
 class CommandSecret(Secret):

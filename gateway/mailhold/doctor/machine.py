@@ -81,4 +81,4 @@ def _secret_files(settings: Settings) -> list[Path]:
     secrets: list[Secret | None] = [server.password for server in servers if server]
     if settings.approvals.telegram:
         secrets.append(settings.approvals.telegram.token)
-    return [secret._file for secret in secrets if isinstance(secret, FileSecret)]
+    return [secret.file for secret in secrets if isinstance(secret, FileSecret)]
