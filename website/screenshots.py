@@ -40,7 +40,7 @@ async def take_pictures(page: Page) -> None:
     await page.locator(".bubble.received").wait_for()
     await page.locator(".folded .pill.sent").wait_for()
     await page.keyboard.press("j")
-    await save(page, "review.png", 1360, 930)
+    await save(page, "review.png", 1360, 940)
 
     await page.locator(".selected h2 a").click()
     await page.get_by_role("link", name="Edit").click()

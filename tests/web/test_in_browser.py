@@ -67,6 +67,7 @@ async def test_a_held_or_doubled_key_approves_one_draft(browser, home):
         await page.evaluate("""for (const key of "jaa")
             document.body.dispatchEvent(new KeyboardEvent("keydown", {key, bubbles: true}))""")
         await ready(page, second)
+        await page.keyboard.press("Shift")
         await page.dispatch_event("body", "keydown", {"key": "a", "repeat": True})
         assert await page.evaluate("submits") == 0
 

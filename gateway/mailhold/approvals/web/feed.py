@@ -58,7 +58,7 @@ class Item:
         """Each of the card's texts, cut where the signature and the quote begin."""
         body = make_visible(self.card.draft.body)
         return [
-            (body, text[len(body) :].rstrip("\n"))
+            (body.rstrip("\n"), text[len(body) :].strip("\n"))
             if text.startswith(body) and text[len(body) :].strip()
             else (text.rstrip("\n"), "")
             for text in self.card.texts

@@ -4,6 +4,7 @@ import { holdsTyping } from "./merge.js";
 import { settle } from "./steady.js";
 
 const MOST_RECEIPTS = 5;
+export const MOST_CARDS = 150;
 
 export const allCards = () => [...document.querySelectorAll(".card")];
 export const selected = () => document.querySelector(".card.selected");
@@ -42,10 +43,11 @@ export function holdSizes() {
     });
 }
 
-// Folding moves things, so it waits for the person's own decision, or for the last open card.
+// Folding moves things, so it waits for the person's own decision, or until it can do no harm.
 export function tidy(afterOwnDecision) {
   const cards = allCards().filter(isInFeed);
-  const mayFold = afterOwnDecision || !cards.some(isOpen);
+  const mayFold =
+    afterOwnDecision || document.hidden || !cards.some(isOpen) || cards.length > MOST_CARDS;
   for (const card of cards) {
     const isInUse = holdsTyping(card) || card.querySelector(".editor");
     if (isOpen(card) || (mayFold && !isInUse)) {

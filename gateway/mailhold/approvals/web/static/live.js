@@ -1,6 +1,6 @@
 // Keeps the page up to date.
 
-import { allCards, goTo, holdSizes, selected, tidy } from "./cards.js";
+import { MOST_CARDS, allCards, goTo, holdSizes, isOpen, selected, tidy } from "./cards.js";
 import { merge } from "./merge.js";
 import { steadily } from "./steady.js";
 
@@ -49,7 +49,8 @@ export function refresh({ decided, successor } = {}) {
 
 async function fetchFresh(successor) {
   const url = new URL(source, location);
-  const have = allCards().map(({ dataset }) => `${dataset.draft}.${dataset.version}`);
+  const latest = allCards().reverse().sort((a, b) => isOpen(b) - isOpen(a)).slice(0, MOST_CARDS);
+  const have = latest.map(({ dataset }) => `${dataset.draft}.${dataset.version}`);
   url.searchParams.set("have", [successor ?? "", ...have].join());
   try {
     const response = await fetch(url);
