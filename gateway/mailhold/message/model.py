@@ -45,6 +45,8 @@ class Message:
     date: datetime | None = None
     # None unless the mail names exactly one author beyond doubt.
     sender: Mailbox | None = None
+    # Every mailbox in From, for display and search. Nothing may be trusted to them.
+    authors: tuple[Mailbox, ...] = ()
     reply_to: tuple[Mailbox, ...] = ()
     to: tuple[Mailbox, ...] = ()
     cc: tuple[Mailbox, ...] = ()

@@ -82,6 +82,7 @@ def _message(root: Part, body: Body, problem: str | None, is_whole_header: bool)
         references=references,
         date=read_date(headers.first("date")),
         sender=sender,
+        authors=(sender,) if sender else read_mailboxes(headers.all("from")),
         reply_to=read_mailboxes(headers.all("reply-to")),
         to=read_mailboxes(headers.all("to")),
         cc=read_mailboxes(headers.all("cc")),
