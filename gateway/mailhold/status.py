@@ -6,7 +6,18 @@ from typing import Any
 
 from mailhold.config import Mode, Settings
 from mailhold.outbound.states import State
-from mailhold.store import Store, Tx, audit, claims, drafts, facts, folders, health, locks
+from mailhold.store import (
+    Store,
+    Tx,
+    audit,
+    claims,
+    drafts,
+    facts,
+    folders,
+    health,
+    locations,
+    locks,
+)
 from mailhold.store import unanswered as unanswered_mail
 
 
@@ -23,6 +34,19 @@ class Connection:
 
 
 @dataclass(frozen=True, slots=True)
+class Archived:
+    account: str
+    # Of the last whole look at the account's folders, to within five minutes.
+    synced_at: datetime | None
+    # Older mail that the backfill has yet to fetch.
+    remaining: int
+
+    def as_json(self) -> dict[str, Any]:
+        synced_at = self.synced_at and self.synced_at.isoformat()
+        return {"account": self.account, "synced_at": synced_at, "remaining": self.remaining}
+
+
+@dataclass(frozen=True, slots=True)
 class Status:
     mode: Mode
     # Set where the mode is not the one that the settings alone would give.
@@ -34,6 +58,7 @@ class Status:
     drafts: dict[State, int]
     unanswered: int
     set_aside: int
+    archive: tuple[Archived, ...]
     # Rises with every change to a draft, the pause or the switch.
     revision: int
 
@@ -49,6 +74,7 @@ class Status:
             "drafts": {state.value: count for state, count in self.drafts.items()},
             "unanswered": self.unanswered,
             "set_aside": self.set_aside,
+            "archive": [account.as_json() for account in self.archive],
         }
 
 
@@ -64,7 +90,7 @@ def _status(tx: Tx, settings: Settings, running: bool) -> Status:
             return Connection(name, False, "`mailhold run` is not running.", None)
         if (report := reports.get((kind, name))) is None:
             return Connection(name, False, "Connecting.", None)
-        withheld = folders.count_unfetched(tx, name) if kind == health.ACCOUNT else 0
+        withheld = locations.count_unfetched(tx, name) if kind == health.ACCOUNT else 0
         if report.ok and withheld:
             detail = f"{report.detail}, but the server does not hand over {withheld} of its mails."
             return Connection(name, False, detail, report.since)
@@ -83,6 +109,10 @@ def _status(tx: Tx, settings: Settings, running: bool) -> Status:
         drafts=drafts.count_by_state(tx),
         unanswered=unanswered_mail.count(tx),
         set_aside=unanswered_mail.count_set_aside(tx),
+        archive=tuple(
+            Archived(a.name, folders.synced_at(tx, a.name), locations.count_backlog(tx, a.name))
+            for a in settings.accounts
+        ),
         revision=audit.last_seq(tx),
     )
 

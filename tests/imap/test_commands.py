@@ -14,6 +14,7 @@ def sent(quirks, verb):
 
 def test_no_method_can_change_or_delete_mail():
     reading = {"folders", "examine", "status", "uids", "find", "describe", "fetch", "wait_for_mail"}
+    reading |= {"uids_with", "flags_changed_since"}
     assert {name for name in dir(Session) if name[0] != "_"} == reading | {"append", "create"}
 
 
@@ -160,7 +161,7 @@ async def test_odd_listings(session, quirks):
     assert special_folder(folders, "drafts") == "Mail/Entwürfe"
     with pytest.raises(CommandRefused):
         await session.examine("R&D")
-    assert quirks.commands[-1] == 'EXAMINE "R&D"'
+    assert quirks.commands[-1] == 'EXAMINE "R&D" (CONDSTORE)'
 
 
 async def test_appends_at_once_keep_their_contents(session, mailbox):

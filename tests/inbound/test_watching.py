@@ -70,7 +70,7 @@ async def test_polling_works_on_one_connection(office, mailbox, imap, seen, why)
         mailbox.deliver(mail(subject="a"))
         await seen.reach("a")
         imap.commands.clear()
-        await eventually(lambda: imap.commands.count('EXAMINE "INBOX"') > 3)
+        await eventually(lambda: imap.commands.count('EXAMINE "INBOX" (CONDSTORE)') > 3)
     assert (seen, "IDLE" in imap.commands, imap.connections) == (["a"], False, 1)
 
 

@@ -10,6 +10,7 @@ from alembic.script import ScriptDirectory
 
 from mailhold import clock
 from mailhold.errors import StoreError
+from mailhold.message.incoming import Mail
 from mailhold.message.model import Message
 from mailhold.message.parse import parse_message
 from mailhold.store import Store, facts, messages, schema, tables
@@ -19,7 +20,9 @@ from tests.support.waiting import eventually
 
 def test_the_migrations_build_exactly_the_declared_schema(home):
     def differences(tx):
-        return compare_metadata(MigrationContext.configure(tx), tables.metadata)
+        # The search index is a virtual table, which SQLAlchemy cannot declare.
+        options = {"include_name": lambda name, *_: not (name or "").startswith("search")}
+        return compare_metadata(MigrationContext.configure(tx, opts=options), tables.metadata)
 
     assert home.store.read_now(differences) == []
     assert ScriptDirectory(str(schema.MIGRATIONS)).get_heads() == [schema.CURRENT]
@@ -93,11 +96,13 @@ def test_threads_form_in_any_order_and_old_refs_keep_working(home, batch_size):
             Message(message_id=f"<{run}.{n}@x.test>", in_reply_to=(f"<{run}.{n - 1}@x.test>",))
             for n in order
         ]
-        mails = [messages.Mail(m.message_id, m, clock.now()) for m in chain]
+        mails = [Mail(m.message_id, m, clock.now()) for m in chain]
         handed_out = set()
         for start in range(0, 4, batch_size):
             batch = mails[start : start + batch_size]
-            refs = home.store.write_now(messages.add, "support", batch, sent=False)
+            refs = home.store.write_now(
+                messages.add, "support", batch, sent=False, on_server=True
+            ).new
             handed_out |= {home.store.read_now(messages.get, ref).thread_ref for ref in refs}
         for thread_ref in handed_out:
             assert len(home.store.read_now(messages.thread, thread_ref, 100)) == 4

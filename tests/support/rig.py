@@ -19,11 +19,11 @@ import yaml
 from mailhold import EmailAdapter, clock, holding
 from mailhold.config import load_settings
 from mailhold.inbound.intake import Batch, Fetched, store_batch
-from mailhold.message.identity import identity_of
-from mailhold.message.parse import parse_message
+from mailhold.message.incoming import RawMail, read_mail
 from mailhold.outbound.courier import Courier
 from mailhold.reviewer import Person, Reviewer
 from mailhold.store import folders, messages
+from mailhold.store.locations import Flags
 from tests.support import tls
 from tests.support.tasks import running
 from tests.support.waiting import eventually, until
@@ -108,15 +108,16 @@ class Home:
     def adapter(self, **options):
         return EmailAdapter(self.path, **options)
 
-    def receive(self, raw, *, in_sent=False):
+    def receive(self, raw, *, in_sent=False, account=None, flags=(), received_at=None):
         """Store a mail as the watcher would, with no server, and return its ref."""
-        account, uid = self.settings.accounts[0], next(self._uids)
+        account, uid = self.settings.account(account), next(self._uids)
         name = "Sent" if in_sent else "INBOX"
-        position = folders.Position(account.name, name, 1, uid, 1, 1, False)
-        mail = messages.Mail(identity_of(raw), parse_message(raw), clock.now())
-        self.store.write_now(folders.restart, position, None)
-        batch = Batch(position, in_sent, [Fetched(uid, mail, True)])
-        self.store.write_now(store_batch, account, batch)
+        role = folders.Role.SENT if in_sent else folders.Role.INBOX
+        folder = folders.Folder(account.name, name, role, uidvalidity=1)
+        mail = read_mail(RawMail(raw, received_at or clock.now()))
+        self.store.write_now(folders.restart, folder, None)
+        batch = Batch(folder, uid, [Fetched(uid, Flags.of(flags), mail, not in_sent)])
+        self.store.write_now(store_batch, self.settings, batch)
         return messages.ref_of(account.name, mail.identity)
 
     async def hold(self, body="Thanks, we will look.", to="pat@customer.test", **options):

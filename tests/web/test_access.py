@@ -97,7 +97,8 @@ async def test_a_stranger_sees_and_changes_nothing(home):
 
 
 async def test_a_link_survives_scanners_then_logs_in_once_and_is_never_logged(home, caplog, capfd):
-    caplog.set_level(logging.DEBUG, "uvicorn")
+    for name in ("uvicorn", "uvicorn.error", "uvicorn.access"):
+        caplog.set_level(logging.DEBUG, name)
     link = await new_link(home)
     token = link.partition("=")[2]
     async with (

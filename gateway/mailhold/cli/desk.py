@@ -37,7 +37,7 @@ class Desk:
 @contextlib.contextmanager
 def open_desk(home: str | None) -> Iterator[Desk]:
     default_logging()
-    settings = load_settings(home, check_senders=False)
+    settings = load_settings(home, check_senders=False, reads_only=True)
     if not (settings.store_path.exists() or (settings.home / CONFIG_FILE).exists()):
         if not settings.accounts:
             raise SettingsError(

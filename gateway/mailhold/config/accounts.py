@@ -71,6 +71,7 @@ class Account(Section):
     admit: tuple[AdmitRule, ...] = ()
     folders: Folders = Folders()
     save_sent: bool = True
+    whole_links: bool = False
     access: Access = Access.READ_ONLY
 
     @property
@@ -127,6 +128,7 @@ class AccountResolver:
             admit=entry.admit,
             folders=entry.folders,
             save_sent=entry.save_sent,
+            whole_links=entry.whole_links,
             access=entry.access,
         )
 

@@ -37,12 +37,16 @@ def load_settings(
     environ: Mapping[str, str] | None = None,
     *,
     check_senders: bool = True,
+    reads_only: bool = False,
 ) -> Settings:
-    """Opens no connection, creates nothing, runs no command, and raises only SettingsError."""
+    """Opens no connection, creates nothing, runs no command, and raises only SettingsError.
+
+    With `reads_only`, an account needs no SMTP server just because the switch is not on.
+    """
     environ = os.environ if environ is None else environ
     home = resolve_home(home or environ.get("MAILHOLD_HOME") or "~/.mailhold")
     try:
-        settings = _load(home, environ)
+        settings = _load(home, environ, reads_only)
     except OSError as error:
         raise SettingsError(f"{error.filename or home} cannot be read: {error.strerror}.") from None
     except UnicodeEncodeError:
@@ -52,7 +56,7 @@ def load_settings(
     return settings
 
 
-def _load(home: Path, environ: Mapping[str, str]) -> Settings:
+def _load(home: Path, environ: Mapping[str, str], reads_only: bool) -> Settings:
     variables = (
         Variables.from_environment(environ),
         Variables.from_file(read_settings_file(home, ENV_FILE), home / ENV_FILE),
@@ -81,10 +85,11 @@ def _load(home: Path, environ: Mapping[str, str]) -> Settings:
         timezone=document.timezone or _machine_timezone(),
         switch=switch,
         email=Email.model_construct(**{name: getattr(email, name) for name in Email.model_fields}),
-        accounts=_accounts(keys, email, places, live=not switch),
+        accounts=_accounts(keys, email, places, live=not (switch or reads_only)),
         approvals=document.approvals,
         limits=document.limits,
         handler=document.handler,
+        archive=document.archive,
         log_level=document.log_level,
         store_path=absolute(document.store.url.partition(":///")[2], home),
     )

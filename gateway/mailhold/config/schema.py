@@ -81,6 +81,8 @@ class AdmitRule(Section):
 class Folders(Section):
     sent: values.FilledLine | None = None
     drafts: values.FilledLine | None = None
+    archive: values.FilledLine | None = None
+    quarantine: values.FilledLine = "Agent-Quarantine"
 
 
 class Inherited(Section):
@@ -107,6 +109,7 @@ class AccountEntry(Inherited):
     admit: tuple[AdmitRule, ...] = ()
     folders: Folders = Folders()
     save_sent: values.Flag = True
+    whole_links: values.Flag = False
     access: Annotated[Access, AnyCase] = Access.READ_ONLY
 
 
@@ -161,6 +164,7 @@ class Approvals(Section):
 class Limits(Section):
     max_outgoing_bytes: values.Size = 25 * 2**20
     max_incoming_bytes: values.Size = 50 * 2**20
+    max_attachment_bytes: values.Size = 25 * 2**20
     max_recipients: PositiveInt = 100
     max_held_per_agent: PositiveInt = 10_000
 
@@ -168,6 +172,19 @@ class Limits(Section):
 class Handler(Section):
     timeout_seconds: float = Field(default=300.0, gt=0, le=_DAY)
     concurrency: PositiveInt = 32
+
+
+class Archive(Section):
+    backfill_bytes_per_second: values.Size = 2**19
+    exclude: tuple[values.Pattern, ...] = ()
+    retention_days: float | None = Field(default=None, gt=0, le=100_000)
+
+    @field_validator("exclude")
+    @classmethod
+    def _keeps_something(cls, patterns: tuple[str, ...]) -> tuple[str, ...]:
+        if "*" in patterns:
+            raise ValueError('cannot hold "*", which would store no mail at all')
+        return patterns
 
 
 class Store(Section):
@@ -181,4 +198,5 @@ class Document(Section):
     approvals: Approvals = Approvals()
     limits: Limits = Limits()
     handler: Handler = Handler()
+    archive: Archive = Archive()
     store: Store = Store()

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from pydantic_core import to_jsonable_python
 
 from mailhold.config.accounts import Account, Server
-from mailhold.config.schema import Approvals, Email, Handler, Limits, Release, Section
+from mailhold.config.schema import Approvals, Archive, Email, Handler, Limits, Release, Section
 from mailhold.config.secret import MASK, Secret
 from mailhold.errors import NotFound, SettingsError
 
@@ -30,6 +30,7 @@ class Settings(Section):
     approvals: Approvals
     limits: Limits
     handler: Handler
+    archive: Archive
     log_level: str
     store_path: Path
 
@@ -65,7 +66,7 @@ class Settings(Section):
             "mode": self.mode,
             **self.model_dump(include={"home", "timezone", "log_level"}),
             "platforms": {"email": email},
-            **self.model_dump(include={"approvals", "limits", "handler"}),
+            **self.model_dump(include={"approvals", "limits", "handler", "archive"}),
             "store": {"url": f"sqlite:///{self.store_path}"},
         }
         return dict(to_jsonable_python(shown, fallback=_mask))

@@ -2,7 +2,7 @@
 
 from mailhold.imap.client import Session
 from mailhold.imap.errors import CommandRefused, ImapError, LoginRefused
-from mailhold.imap.folders import Folder, Role, default_name, special_folder
+from mailhold.imap.folders import Folder, Role, default_name, named_folder, special_folder
 from mailhold.imap.login import connect
 from mailhold.imap.responses import Entry, FolderStatus
 
@@ -17,5 +17,6 @@ __all__ = [
     "Session",
     "connect",
     "default_name",
+    "named_folder",
     "special_folder",
 ]

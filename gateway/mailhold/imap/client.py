@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Sequence
 from datetime import date
+from typing import Literal
 
 from mailhold.imap import arguments, responses, utf7
 from mailhold.imap.arguments import MAX_UID, Argument
@@ -19,6 +20,7 @@ class Session:
 
     def __init__(self, connection: Connection, capabilities: frozenset[str]) -> None:
         self.can_idle = "IDLE" in capabilities
+        self._has_condstore = "CONDSTORE" in capabilities
         self._connection = connection
         self._capabilities = capabilities
         self._spellings: dict[str, bytes] = {}
@@ -48,8 +50,9 @@ class Session:
     async def examine(self, name: str) -> FolderStatus:
         """Open a folder, read-only, for the calls that take or give UIDs."""
         self._open = None
-        answer = await self._connection.run("EXAMINE", self._spelled(name))
-        uidvalidity, uidnext, exists = responses.examined_counts(answer)
+        options = ["(CONDSTORE)"] if self._has_condstore else []
+        answer = await self._connection.run("EXAMINE", self._spelled(name), *options)
+        uidvalidity, uidnext, exists, modseq = responses.examined_counts(answer)
         if uidvalidity is None:
             raise CommandRefused(
                 f"The IMAP server {self._connection.address} gives no UIDVALIDITY for {name!r}, "
@@ -57,7 +60,7 @@ class Session:
             )
         if not uidnext:
             uidnext = max(await self._search("UID *") if exists else [], default=0) + 1
-        status = FolderStatus(uidvalidity, uidnext, exists)
+        status = FolderStatus(uidvalidity, uidnext, exists, modseq if self._has_condstore else None)
         # The count that opening gives is no news, but mail since the last opening is.
         before = self._last_examined.get(name, status)
         changed = (before.uidvalidity, before.uidnext) != (uidvalidity, uidnext)
@@ -67,11 +70,13 @@ class Session:
 
     async def status(self, name: str) -> FolderStatus:
         """A folder's numbers. The open folder stays open."""
-        items = "(UIDVALIDITY UIDNEXT MESSAGES)"
+        items = f"(UIDVALIDITY UIDNEXT MESSAGES{' HIGHESTMODSEQ' if self._has_condstore else ''})"
         answer = await self._connection.run("STATUS", self._spelled(name), items)
-        uidvalidity, uidnext, exists = responses.status_counts(answer)
+        uidvalidity, uidnext, exists, modseq = responses.status_counts(answer)
         if uidvalidity is not None and uidnext:
-            return FolderStatus(uidvalidity, uidnext, exists)
+            return FolderStatus(
+                uidvalidity, uidnext, exists, modseq if self._has_condstore else None
+            )
         if (was_open := self._open) is None:
             return await self.examine(name)
         known_by = self._last_examined[was_open].uidvalidity
@@ -111,6 +116,17 @@ class Session:
         field, text = (arguments.string(each.encode(errors="replace")) for each in (header, value))
         await self._connection.run("NOOP")
         return await self._search(*charset, "HEADER", field, text)
+
+    async def uids_with(self, flag: Literal["UNSEEN", "ANSWERED", "FLAGGED"]) -> list[int]:
+        return await self._search(flag)
+
+    async def flags_changed_since(self, modseq: int) -> dict[int, frozenset[str]]:
+        """For a folder whose status has a `modseq`."""
+        answer = await self._connection.run(
+            "UID FETCH", "1:*", "(UID FLAGS)", f"(CHANGEDSINCE {modseq})"
+        )
+        found = {uid: responses.flags(items) for uid, items in responses.fetched(answer).items()}
+        return {uid: flags for uid, flags in found.items() if flags is not None}
 
     async def describe(self, uids: Sequence[int]) -> list[Entry]:
         """An entry for each of these mails that still exists, by ascending UID."""

@@ -63,6 +63,12 @@ def special_folder(
     return None
 
 
+def named_folder(folders: Sequence[Folder], name: str) -> str | None:
+    """The folder of that name, whatever its case, at the top or under INBOX."""
+    usable = {_folded(f.name): f.name for f in folders if not f.attributes & _CANNOT_OPEN}
+    return next(filter(None, (usable.get(prefix + _folded(name)) for prefix in _PREFIXES)), None)
+
+
 def default_name(folders: Sequence[Folder], role: Role) -> str:
     """The name to create for a role: under INBOX, if that is where every other folder is."""
     name = _KNOWN_NAMES[role].partition("|")[0]

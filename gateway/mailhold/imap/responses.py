@@ -12,6 +12,7 @@ from mailhold.imap.folders import Folder
 from mailhold.imap.reader import Response, Value
 
 Items = dict[bytes, Value]
+Counts = tuple[int | None, int | None, int, int | None]
 
 _INTERNAL_DATE = re.compile(r" ?(\d\d?)-(\w{3})-(\d{4}) (\d\d:\d\d:\d\d) ?([+-]\d{4})?")
 
@@ -21,6 +22,8 @@ class FolderStatus:
     uidvalidity: int
     uidnext: int
     exists: int
+    # Rises with every change to the folder. None without CONDSTORE.
+    modseq: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,8 +58,8 @@ def listed(responses: Iterable[Response]) -> Iterator[tuple[Folder, bytes]]:
             yield Folder("INBOX" if name.upper() == "INBOX" else name, _words(values[0])), spelling
 
 
-def examined_counts(responses: Iterable[Response]) -> tuple[int | None, int | None, int]:
-    """UIDVALIDITY, UIDNEXT and the number of mails, from the answer to EXAMINE."""
+def examined_counts(responses: Iterable[Response]) -> Counts:
+    """UIDVALIDITY, UIDNEXT, the number of mails and HIGHESTMODSEQ, from the answer to EXAMINE."""
     items: Items = {}
     exists = None
     for response in responses:
@@ -68,7 +71,7 @@ def examined_counts(responses: Iterable[Response]) -> tuple[int | None, int | No
     return _counts(items, exists)
 
 
-def status_counts(responses: Iterable[Response]) -> tuple[int | None, int | None, int]:
+def status_counts(responses: Iterable[Response]) -> Counts:
     """The same, from the answer to STATUS."""
     items: Items = {}
     for values in _values_of("STATUS", responses):
@@ -99,6 +102,10 @@ def entry(uid: int, items: Items) -> Entry | None:
     return Entry(uid, size, _words(items.get(b"FLAGS")), _moment(items.get(b"INTERNALDATE")))
 
 
+def flags(items: Items) -> frozenset[str] | None:
+    return _words(items[b"FLAGS"]) if b"FLAGS" in items else None
+
+
 def content(items: Items) -> bytes | None:
     for name, value in items.items():
         if name.startswith(b"BODY[") and isinstance(value, bytes) and value:
@@ -106,8 +113,12 @@ def content(items: Items) -> bytes | None:
     return None
 
 
-def _counts(items: Items, exists: int | None) -> tuple[int | None, int | None, int]:
-    return number(items.get(b"UIDVALIDITY")), number(items.get(b"UIDNEXT")), exists or 0
+def _counts(items: Items, exists: int | None) -> Counts:
+    uidvalidity, uidnext, modseq = (
+        number(items.get(name)) for name in (b"UIDVALIDITY", b"UIDNEXT", b"HIGHESTMODSEQ")
+    )
+    # Zero stands for a folder that keeps no such numbers, and the RFC allows 63 bits.
+    return uidvalidity, uidnext, exists or 0, modseq if modseq and modseq < 2**63 else None
 
 
 def _values_of(kind: str, responses: Iterable[Response]) -> Iterator[list[Value]]:

@@ -1,18 +1,20 @@
-"""Downloads and parses mail in batches, so that one bad message costs only itself."""
+"""Downloads mail in batches, so that one bad message costs only itself."""
 
-import asyncio
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from mailhold import imap
-from mailhold.message.identity import identity_of
-from mailhold.message.parse import parse_message
-from mailhold.store.messages import Mail
+from mailhold.message.incoming import RawMail
 
-BATCH_MAILS = 200
-BATCH_BYTES = 4 * 1024 * 1024
 # Some servers hang up on a damaged message, every time that it is asked for.
 GIVE_UP_AT = 2
+
+
+@dataclass(frozen=True, slots=True)
+class BatchSize:
+    mails: int
+    bytes: int
 
 
 class Fetcher:
@@ -21,13 +23,16 @@ class Fetcher:
     def __init__(self, most_bytes: int) -> None:
         self._most_bytes = most_bytes
         self._strikes: Counter[tuple[str, int]] = Counter()
+        self.breaks = 0
 
-    def batches(self, folder: str, entries: Sequence[imap.Entry]) -> Iterator[list[imap.Entry]]:
+    def batches(
+        self, folder: str, entries: Sequence[imap.Entry], most: BatchSize
+    ) -> Iterator[list[imap.Entry]]:
         batch: list[imap.Entry] = []
         size, closed = 0, False
         for entry in entries:
             alone = entry.size > self._most_bytes or (folder, entry.uid) in self._strikes
-            full = len(batch) == BATCH_MAILS or size + entry.size > BATCH_BYTES
+            full = len(batch) == most.mails or size + entry.size > most.bytes
             if batch and (alone or closed or full):
                 yield batch
                 batch, size = [], 0
@@ -53,27 +58,14 @@ class Fetcher:
                 raws |= await self.download(session, folder, [entry])
         except imap.ImapError:
             self._strikes.update(keys)
+            self.breaks += 1
             raise
         self._forgive(keys)
         return raws
 
-    async def parse(
-        self, batch: Sequence[imap.Entry], raws: Mapping[int, bytes]
-    ) -> dict[int, Mail]:
-        def parse_all() -> dict[int, Mail]:
-            return {e.uid: self._parse(e, raws[e.uid]) for e in batch if e.uid in raws}
-
-        return await asyncio.to_thread(parse_all)
-
-    def _parse(self, entry: imap.Entry, raw: bytes) -> Mail:
-        if entry.size <= self._most_bytes:
-            return Mail(identity_of(raw), parse_message(raw), entry.received_at)
-        problem = (
-            f"it has {entry.size:,} bytes, and limits.max_incoming_bytes is {self._most_bytes:,}."
-        )
-        # The size stands in for the body, which keeps apart mails with the same header.
-        identity = identity_of(raw + str(entry.size).encode())
-        return Mail(identity, parse_message(raw, problem=problem), entry.received_at)
+    def source(self, entry: imap.Entry, raw: bytes) -> RawMail:
+        oversize = (entry.size, self._most_bytes) if entry.size > self._most_bytes else None
+        return RawMail(raw, entry.received_at, oversize=oversize)
 
     def _forgive(self, keys: Sequence[tuple[str, int]]) -> None:
         for key in keys:

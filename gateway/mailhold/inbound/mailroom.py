@@ -1,9 +1,11 @@
 """Starts and stops the way in: a watcher for each account, and the agent's feed."""
 
 import asyncio
+from functools import partial
 
 from mailhold import tasks
 from mailhold.config import Settings
+from mailhold.inbound import keeping
 from mailhold.inbound.feed import Consume, Feed
 from mailhold.inbound.watch import Watcher
 from mailhold.store import Store, events
@@ -35,6 +37,8 @@ class Mailroom:
             settings = self._settings
             self._watchers = [Watcher(a, settings, self._store) for a in settings.accounts]
             self._tasks = [asyncio.create_task(watcher.run()) for watcher in self._watchers]
+            sweeping = partial(keeping.sweep_forever, settings, self._store)
+            self._tasks.append(asyncio.create_task(tasks.supervise("retention", sweeping)))
             self._start_feed()
 
     async def first_contact(self) -> bool:

@@ -1,229 +1,201 @@
-"""Brings the store level with one account's INBOX and Sent, over one connection, read-only."""
+"""Keeps the store level with an account's folders, read-only. History is left to the backfill."""
 
 import asyncio
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from dataclasses import replace
+from datetime import timedelta
+from typing import Self
 
 import structlog
 
-from mailhold import imap, tasks
-from mailhold.config import Account
-from mailhold.inbound.fetch import BATCH_MAILS, Fetcher
-from mailhold.inbound.intake import Batch, Fetched, store_batch
-from mailhold.store import Store, folders
-from mailhold.store.folders import Position
+from mailhold import clock, imap
+from mailhold.config import Account, Settings
+from mailhold.inbound import changes
+from mailhold.inbound.fetch import Fetcher
+from mailhold.inbound.ingest import Ingest
+from mailhold.store import Store, folders, locations
+from mailhold.store.folders import Folder, Role
 
 log = structlog.get_logger()
 
 INBOX = "INBOX"
-HISTORY = timedelta(days=90)
+# More new mail than this in another folder would hold up the inbox, so the backfill takes it.
+MOST_BESIDE_THE_INBOX = 200
+# How much of a rebuilt inbox is read in order and at once, since it may hold mail not yet seen.
+_RELIST_AT_ONCE = timedelta(days=7)
 # SINCE compares whole days, in whatever zone the server likes.
 _DAY_SLACK = timedelta(days=2)
-
-
-@dataclass
-class _Folder:
-    position: Position
-    # The UIDs that the history pass has yet to fetch, ascending. None until it has looked.
-    history: list[int] | None = None
+# Without CONDSTORE every flag is compared, which a large folder gets less often.
+_FLAGS_PER_SECOND = 200
 
 
 class Sync:
-    def __init__(
-        self, session: imap.Session, account: Account, store: Store, fetcher: Fetcher
-    ) -> None:
-        self._session = session
+    def __init__(self, ingest: Ingest, account: Account) -> None:
+        self.ingest = ingest
+        self._session = ingest.session
+        self._store = ingest.store
         self._account = account
-        self._store = store
-        self._fetcher = fetcher
-        self._folders: dict[str, _Folder] = {}
-        self._examined: str | None = None
-        self._sent: str | None = None
-        self._baseline: datetime
+        self._open: Folder | None = None
+        self._compare_at: dict[str, float] = {}
+        self._refused: set[str] = set()
 
-    async def start(self) -> None:
-        """Open the inbox. At first contact, whatever is in it becomes history."""
-        account, server = self._account, self._account.imap
-        status = await self._session.examine(INBOX)
-        first = replace(self._afresh(INBOX, status), cursor=status.uidnext - 1, was_relisted=False)
-        login = f"{server.username}@{server.host}".lower()
-        self._baseline = await self._store.write(
-            folders.meet, account.name, account.address.lower(), login, first
-        )
-        await self._adopt(INBOX, status)
-
-    async def inbox(self, *, reopen: bool = False) -> None:
-        await self._catch_up(await self._open(INBOX, reopen=reopen))
-
-    async def sent(self) -> None:
-        if self._sent is None:
-            listed = await self._session.folders()
-            self._sent = imap.special_folder(listed, "sent", self._account.folders.sent)
-        if self._sent in (None, INBOX):
-            return
-        try:
-            if not await self._is_level(self._sent):
-                await self._catch_up(await self._open(self._sent, reopen=True))
-        except imap.CommandRefused:
-            self._lose_sent()
-
-    async def history(self) -> bool:
-        """Archive one batch of the mail from before first contact. False once there is no more."""
-        for name, folder in self._folders.items():
-            if folder.position.history_below > 1:
+    @classmethod
+    async def start(
+        cls,
+        session: imap.Session,
+        account: Account,
+        settings: Settings,
+        store: Store,
+        fetcher: Fetcher,
+    ) -> Self:
+        """At first contact, whatever is in the mailbox becomes history."""
+        login = f"{account.imap.username}@{account.imap.host}".lower()
+        mailbox = (account.name, account.address.lower(), login)
+        baseline = await store.write(folders.baseline, *mailbox)
+        if baseline is None:
+            found = []
+            # The inbox last, so that mail which is history elsewhere is history there too.
+            for name, role in reversed((await _followed(session, account)).items()):
                 try:
-                    await self._history_batch(await self._open(name))
+                    found.append(_afresh(account, name, role, await session.examine(name)))
                 except imap.CommandRefused:
-                    if name == INBOX:
+                    if role is Role.INBOX:
                         raise
-                    self._lose_sent()
-                return True
-        return False
+            baseline = await store.write(folders.meet, *mailbox, found)
+        sync = cls(Ingest(session, settings, store, fetcher, baseline), account)
+        await sync._examine(INBOX, Role.INBOX)
+        return sync
 
-    async def _is_level(self, name: str) -> bool:
-        if name not in self._folders:
-            return False
-        position, status = self._folders[name].position, await self._session.status(name)
-        if (status.uidvalidity, status.uidnext) != (position.uidvalidity, position.cursor + 1):
-            return False
-        return not await self._store.read(folders.due_unfetched, position)
+    async def inbox(self) -> None:
+        """Fetch the inbox's new mail, and leave it open."""
+        if self._open is None or self._open.name != INBOX:
+            await self._examine(INBOX, Role.INBOX)
+        await self._fetch_new()
 
-    def _lose_sent(self) -> None:
-        """Renamed or deleted. The inbox goes on, and the next check looks for it again."""
-        self._folders.pop(self._sent or "", None)
-        self._sent = None
+    async def everything(self) -> None:
+        """One look at each folder: new mail, flags and expunges."""
+        await self._level(INBOX, Role.INBOX)
+        followed = await _followed(self._session, self._account)
+        await self._store.write(folders.keep_only, self._account.name, followed)
+        for name, role in list(followed.items())[1:]:
+            try:
+                if not await self._is_level(name, role):
+                    await self._level(name, role)
+            except imap.CommandRefused as error:
+                if name not in self._refused:
+                    log.warning(
+                        "cannot read a folder", account=self._account.name, error=str(error)
+                    )
+                self._refused.add(name)
+        await self._store.write(folders.note_synced, self._account.name)
 
-    async def _open(self, name: str, *, reopen: bool = False) -> _Folder:
-        if reopen or self._examined != name:
-            self._examined = None
-            await self._adopt(name, await self._session.examine(name))
-        return self._folders[name]
+    async def _is_level(self, name: str, role: Role) -> bool:
+        status = await self._session.status(name)
+        folder = (await self._store.read(folders.of_account, self._account.name)).get(name)
+        return (
+            folder is not None
+            and _fits(folder, role, status)
+            and not self._may_have_changed(folder, status)
+            and not await self._store.read(locations.due_unfetched, folder)
+        )
 
-    async def _adopt(self, name: str, status: imap.FolderStatus) -> None:
-        self._examined = name
-        folder = self._folders.get(name)
-        if folder and _fits(folder.position, status):
-            return
-        known = await self._store.read(folders.position, self._account.name, name)
-        if known is None or not _fits(known, status):
+    def _may_have_changed(self, folder: Folder, status: imap.FolderStatus) -> bool:
+        if (folder.uidnext, folder.size, folder.modseq) != (
+            status.uidnext,
+            status.exists,
+            status.modseq,
+        ):
+            return True
+        is_due = asyncio.get_running_loop().time() >= self._compare_at.get(folder.name, 0)
+        return status.modseq is None and status.exists > 0 and is_due
+
+    async def _level(self, name: str, role: Role) -> None:
+        status = await self._examine(name, role)
+        folder = await self._fetch_new()
+        again = await self._store.read(locations.due_unfetched, folder)
+        await self.ingest.run(folder, again)
+        if self._may_have_changed(folder, status):
+            await changes.follow(self._session, self._store, folder, status)
+            pause = status.exists / _FLAGS_PER_SECOND
+            self._compare_at[name] = asyncio.get_running_loop().time() + pause
+
+    async def _examine(self, name: str, role: Role) -> imap.FolderStatus:
+        self._open = None
+        # Read first: another process may move the cursor past the UIDNEXT that we are told.
+        known = (await self._store.read(folders.of_account, self._account.name)).get(name)
+        status = await self._session.examine(name)
+        if known is None or not _fits(known, role, status):
             if known is not None:
                 log.warning("folder was rebuilt, reading it again", account=self._account.name)
-            known = await self._store.write(folders.restart, self._afresh(name, status), known)
-        self._folders[name] = _Folder(known)
+            start = replace(_afresh(self._account, name, role, status), was_relisted=True)
+            start = replace(start, cursor=0) if role is Role.INBOX else start
+            known = await self._store.write(folders.restart, start, known)
+        self._open = known
+        return status
 
-    def _afresh(self, name: str, status: imap.FolderStatus) -> Position:
-        return Position(
-            self._account.name,
-            name,
-            status.uidvalidity,
-            cursor=0,
-            first_new_uid=status.uidnext,
-            history_below=status.uidnext,
-            was_relisted=True,
+    async def _fetch_new(self) -> Folder:
+        assert self._open is not None
+        folder = self._open
+        if folder.cursor + 1 < folder.first_new_uid:
+            since = max(self.ingest.baseline, clock.now() - _RELIST_AT_ONCE) - _DAY_SLACK
+            last = folder.first_new_uid - 1
+            await self._fetch(
+                folder, await self._session.uids(folder.cursor + 1, last, since=since.date())
+            )
+            await self._store.write(folders.advance, folder, cursor=last)
+            folder = replace(folder, cursor=last)
+        if uids := await self._session.uids(folder.cursor + 1):
+            if folder.role is Role.INBOX or len(uids) <= MOST_BESIDE_THE_INBOX:
+                await self._fetch(folder, uids)
+            else:
+                await self._store.write(folders.advance, folder, cursor=uids[-1], left_to=uids[-1])
+                folder = replace(folder, left_to=uids[-1])
+            folder = replace(folder, cursor=uids[-1])
+        self._open = folder
+        return folder
+
+    async def _fetch(self, folder: Folder, uids: list[int]) -> None:
+        self.ingest.tally.listed += len(uids)
+        await self.ingest.run(folder, uids, moves_cursor=True)
+
+
+async def _followed(session: imap.Session, account: Account) -> dict[str, Role]:
+    """The inbox first, and Sent before the folders that may hold sent mail too."""
+    listed, named = await session.folders(), account.folders
+
+    def find(role: imap.Role, override: str | None = None) -> str | None:
+        return (
+            imap.named_folder(listed, override) if override else imap.special_folder(listed, role)
         )
 
-    async def _catch_up(self, folder: _Folder) -> None:
-        start = folder.position
-        if start.cursor + 1 < start.first_new_uid:
-            since = (self._baseline - _DAY_SLACK).date()
-            recent = await self._session.uids(
-                start.cursor + 1, start.first_new_uid - 1, since=since
-            )
-            await self._ingest(folder, recent, _forward)
-            await self._commit(folder, _forward(folder.position, start.first_new_uid - 1))
-        await self._ingest(folder, await self._session.uids(folder.position.cursor + 1), _forward)
-        again = await self._store.read(folders.due_unfetched, folder.position)
-        await self._ingest(folder, again, _in_place)
-
-    async def _history_batch(self, folder: _Folder) -> None:
-        if folder.history is None:
-            since = (self._baseline - HISTORY).date()
-            listed = await self._session.uids(1, folder.position.history_below - 1, since=since)
-            located = await self._store.read(folders.located_uids, folder.position)
-            folder.history = [uid for uid in listed if uid not in located]
-        await self._ingest(folder, folder.history[-BATCH_MAILS:], _in_place)
-        done, folder.history = folder.history[-BATCH_MAILS:], folder.history[:-BATCH_MAILS]
-        below = done[0] if folder.history else 1
-        await self._commit(folder, replace(folder.position, history_below=below))
-
-    async def _ingest(
-        self, folder: _Folder, uids: Sequence[int], step: Callable[[Position, int], Position]
-    ) -> None:
-        """Fetch and store, each batch downloading while the one before it is being stored."""
-        if not uids:
-            return
-        name = folder.position.name
-        described = {entry.uid: entry for entry in await self._session.describe(uids)}
-        wanted = [
-            described[uid]
-            for uid in uids
-            if uid in described and (name == INBOX or "\\draft" not in described[uid].flags)
-        ]
-        if undescribed := [uid for uid in uids if uid not in described]:
-            # Noted before the cursor passes them, in case they are still there.
-            listed = set(await self._session.uids(undescribed[0], undescribed[-1]))
-            await self._commit(folder, folder.position, withheld=listed.intersection(undescribed))
-            undescribed = [uid for uid in undescribed if uid not in listed]
-        storing: asyncio.Task[None] | None = None
-        try:
-            for batch in self._fetcher.batches(name, wanted):
-                raws = await self._fetcher.download(self._session, name, batch)
-                if storing:
-                    await storing
-                after = step(folder.position, batch[-1].uid)
-                storing = asyncio.create_task(self._keep(folder, after, batch, raws))
-            if storing:
-                await storing
-        finally:
-            await tasks.cancel([storing] if storing else [])
-        passed_over = [*undescribed, *(described.keys() - {entry.uid for entry in wanted})]
-        if passed_over:
-            await self._commit(folder, step(folder.position, uids[-1]), passed_over=passed_over)
-
-    async def _keep(
-        self, folder: _Folder, after: Position, batch: Sequence[imap.Entry], raws: dict[int, bytes]
-    ) -> None:
-        mails = await self._fetcher.parse(batch, raws)
-        fetched = [
-            Fetched(entry.uid, mails[entry.uid], self._is_recent(after, entry))
-            for entry in batch
-            if entry.uid in mails
-        ]
-        withheld = [entry.uid for entry in batch if entry.uid not in mails]
-        if withheld:
-            log.warning("the server withheld mail, will ask again", account=self._account.name)
-        await self._commit(folder, after, fetched=fetched, withheld=withheld)
-
-    def _is_recent(self, position: Position, entry: imap.Entry) -> bool:
-        if "\\draft" in entry.flags:
-            return False
-        if entry.uid >= position.first_new_uid:
-            return True
-        return position.was_relisted and entry.received_at >= self._baseline
-
-    async def _commit(
-        self,
-        folder: _Folder,
-        after: Position,
-        *,
-        fetched: Sequence[Fetched] = (),
-        withheld: Collection[int] = (),
-        passed_over: Collection[int] = (),
-    ) -> None:
-        batch = Batch(after, after.name != INBOX, fetched, withheld, passed_over)
-        await self._store.write(store_batch, self._account, batch)
-        folder.position = after
+    followed = {INBOX: Role.INBOX}
+    for name, role in (
+        (find("sent", named.sent), Role.SENT),
+        (imap.named_folder(listed, named.quarantine), Role.QUARANTINE),
+        (find("archive", named.archive), Role.ARCHIVE),
+        (None if named.archive else find("all"), Role.ARCHIVE),
+    ):
+        if name:
+            followed.setdefault(name, role)
+    return followed
 
 
-def _fits(position: Position, status: imap.FolderStatus) -> bool:
+def _afresh(account: Account, name: str, role: Role, status: imap.FolderStatus) -> Folder:
+    last = status.uidnext - 1
+    return Folder(
+        account.name,
+        name,
+        role,
+        status.uidvalidity,
+        cursor=last,
+        first_new_uid=status.uidnext,
+        left_to=last if status.exists else 0,
+        uidnext=status.uidnext,
+        size=status.exists,
+        modseq=status.modseq,
+    )
+
+
+def _fits(folder: Folder, role: Role, status: imap.FolderStatus) -> bool:
     """A server restored from a backup keeps its UIDVALIDITY but hands out old UIDs again."""
-    return position.uidvalidity == status.uidvalidity and position.cursor < status.uidnext
-
-
-def _forward(position: Position, uid: int) -> Position:
-    return replace(position, cursor=uid)
-
-
-def _in_place(position: Position, uid: int) -> Position:
-    return position
+    is_same = (folder.role, folder.uidvalidity) == (role, status.uidvalidity)
+    return is_same and folder.cursor < status.uidnext

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import random
+from datetime import datetime
 from typing import NoReturn
 
 import structlog
@@ -10,7 +11,10 @@ import structlog
 from mailhold import imap, tasks
 from mailhold.config import Account, Settings
 from mailhold.errors import MailholdError, StoreError
+from mailhold.inbound import backfill
 from mailhold.inbound.fetch import Fetcher
+from mailhold.inbound.ingest import Ingest
+from mailhold.inbound.parsers import Parsers
 from mailhold.inbound.sync import Sync
 from mailhold.store import Store, health
 
@@ -26,22 +30,30 @@ LONGEST_LOGIN_RETRY = 600
 class Watcher:
     def __init__(self, account: Account, settings: Settings, store: Store) -> None:
         self._account = account
+        self._settings = settings
         self._email = settings.email
         self._store = store
         self._fetcher = Fetcher(settings.limits.max_incoming_bytes)
+        self._backlog = asyncio.Event()
+        self._baseline: datetime
         self._failures = 0
         self._last_error: str | None = None
         self.is_watching = False
         # Set once the first connection has either worked or failed.
         self.has_tried = asyncio.Event()
 
-    async def run(self) -> NoReturn:
+    async def run(self) -> None:
         if not self._account.allowed_senders:
             log.warning(
                 "nobody is admitted: mail is stored but not handed to the agent. Set "
                 'allowed_senders (EMAIL_ALLOWED_USERS) to addresses, or to "*" for anyone',
                 account=self._account.name,
             )
+        async with asyncio.TaskGroup() as group:
+            group.create_task(self._backfill_when_needed())
+            await self._keep_watching()
+
+    async def _keep_watching(self) -> NoReturn:
         while True:
             longest = LONGEST_RECONNECT
             try:
@@ -59,21 +71,63 @@ class Watcher:
     async def _watch(self) -> NoReturn:
         loop = asyncio.get_running_loop()
         async with imap.connect(self._account.imap) as session:
-            sync = Sync(session, self._account, self._store, self._fetcher)
-            await sync.start()
+            sync = await Sync.start(
+                session, self._account, self._settings, self._store, self._fetcher
+            )
+            self._baseline = sync.ingest.baseline
             await self._report_up(session)
-            check_at, has_history = loop.time(), True
+            check_at = loop.time()
             while True:
                 if loop.time() >= check_at:
-                    await sync.inbox(reopen=True)
-                    await sync.sent()
+                    await sync.everything()
                     await self._report_up(session)
-                    check_at, has_history = loop.time() + self._interval(session), True
+                    check_at = loop.time() + self._interval(session)
+                    if await backfill.has_work(self._store, self._account.name):
+                        self._backlog.set()
                 await sync.inbox()
-                has_history = has_history and await sync.history()
-                if not has_history:
-                    await self._wait(session, max(0, check_at - loop.time()))
-                    self._failures = 0
+                await self._wait(session, max(0, check_at - loop.time()))
+                self._failures = 0
+
+    async def _backfill_when_needed(self) -> NoReturn:
+        """On a connection of its own, which is closed once it is done, so new mail never waits."""
+        lock, failures = self._store.lock(f"backfill-{self._account.name}"), 0
+        fetcher = Fetcher(self._settings.limits.max_incoming_bytes)
+        while True:
+            await self._backlog.wait()
+            try:
+                if lock.acquire():
+                    await self._backfill(fetcher)
+                failures = 0
+                self._backlog.clear()
+            except Exception as error:
+                failures += 1
+                why = str(error) if isinstance(error, MailholdError) else type(error).__name__
+                log.warning("backfill stopped, will go on", account=self._account.name, error=why)
+                await asyncio.sleep(tasks.backoff(failures, LONGEST_LOGIN_RETRY))
+                # The watcher wakes it again, so a wrong password is not tried twice over.
+                if not self.is_watching:
+                    self._backlog.clear()
+            finally:
+                lock.release()
+
+    async def _backfill(self, fetcher: Fetcher) -> None:
+        name, settings = self._account.name, self._settings
+        if not await backfill.has_work(self._store, name):
+            return
+        async with imap.connect(self._account.imap) as session:
+            with Parsers(1) as parsers:
+                ingest = Ingest(
+                    session,
+                    settings,
+                    self._store,
+                    fetcher,
+                    self._baseline,
+                    parsers.parse,
+                    in_background=True,
+                )
+                await backfill.recent(ingest, name)
+                await backfill.whole(ingest, name, settings.archive.backfill_bytes_per_second)
+        log.info("backfill done", account=name, new=ingest.tally.new)
 
     def _idles(self, session: imap.Session) -> bool:
         return self._email.idle and session.can_idle

@@ -4,8 +4,7 @@ from typing import Any
 
 from mailhold import clock
 from mailhold.config import Settings
-from mailhold.message.identity import identity_of
-from mailhold.message.parse import parse_message
+from mailhold.message.incoming import RawMail, read_mail
 from mailhold.message.wire import with_bcc, with_date
 from mailhold.outbound.draft import Draft, Route
 from mailhold.outbound.states import Step, next_state
@@ -22,8 +21,8 @@ def record(
     changes: dict[str, Any] = {"error": None}
     if draft.sent_ref is None:
         raw = as_released(tx, settings, draft)
-        mail = messages.Mail(identity_of(raw), parse_message(raw), clock.now())
-        messages.add(tx, draft.account, [mail], sent=True)
+        mail = read_mail(RawMail(raw, clock.now()))
+        messages.add(tx, draft.account, [mail], sent=True, on_server=False)
         changes["sent_ref"] = messages.ref_of(draft.account, mail.identity)
         if any(a.name == draft.account and a.save_sent for a in settings.accounts):
             changes["copy_due_at"] = clock.after(COPY_GRACE_SECONDS)

@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import sqlite3
+import time
 import weakref
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -25,12 +26,15 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 BUSY_SECONDS = 20
+QUIET_SECONDS = 0.2
+LONGEST_COURTESY = 2
 
 
 class Store:
     def __init__(self, path: Path) -> None:
         """Open the store at `path`, creating or upgrading it as needed."""
         self.path = path
+        self._busy_until = 0.0
         self.changes = Changes(partial(_connect, path))
         self._engine = create_engine(
             URL.create("sqlite", database=str(path)),
@@ -62,7 +66,17 @@ class Store:
         self, change: Callable[Concatenate[Tx, P], T], /, *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """On return the change is on disk. If the caller is cancelled, it may be so too."""
-        work = partial(self.write_now, change, *args, **kwargs)
+        work = partial(self._write, lambda tx: change(tx, *args, **kwargs), is_urgent=True)
+        return await asyncio.get_running_loop().run_in_executor(self._writer, work)
+
+    async def write_when_quiet(
+        self, change: Callable[Concatenate[Tx, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """For bulk work. It waits for a lull, since one write brings the next: approve, send."""
+        give_up_at = time.monotonic() + LONGEST_COURTESY
+        while (now := time.monotonic()) < min(self._busy_until, give_up_at):
+            await asyncio.sleep(self._busy_until - now)
+        work = partial(self._write, lambda tx: change(tx, *args, **kwargs), is_urgent=False)
         return await asyncio.get_running_loop().run_in_executor(self._writer, work)
 
     def read_now(
@@ -75,13 +89,18 @@ class Store:
     def write_now(
         self, change: Callable[Concatenate[Tx, P], T], /, *args: P.args, **kwargs: P.kwargs
     ) -> T:
+        return self._write(lambda tx: change(tx, *args, **kwargs), is_urgent=True)
+
+    def _write(self, change: Callable[[Tx], T], *, is_urgent: bool) -> T:
         with self._connection() as tx:
             driver = _driver(tx)
             driver.execute("BEGIN IMMEDIATE")
             before = driver.total_changes
-            result = change(tx, *args, **kwargs)
+            result = change(tx)
             driver.commit()
             if driver.total_changes != before:
+                if is_urgent:
+                    self._busy_until = time.monotonic() + QUIET_SECONDS
                 self.changes.announce()
             return result
 
@@ -122,6 +141,9 @@ def _connect(path: Path) -> sqlite3.Connection:
     connection.execute("PRAGMA synchronous=FULL")
     connection.execute("PRAGMA fullfsync=ON")
     connection.execute("PRAGMA foreign_keys=ON")
+    # Text that retention removes must not linger in free pages.
+    connection.execute("PRAGMA secure_delete=ON")
+    connection.execute(f"PRAGMA journal_size_limit={16 * 2**20}")
     return connection
 
 

@@ -1,128 +1,135 @@
-"""Where each account's sync stands: its baseline, its folders' cursors, and what lies where."""
+"""Where each account's sync stands: its baseline, and how far each folder has been read."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
+from enum import StrEnum
+from typing import Any
 
-from sqlalchemy import ColumnElement, Table, case, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Row, case, delete, insert, select, update
 
 from mailhold import clock
 from mailhold.store.database import Tx
 from mailhold.store.tables import accounts, folders, locations, unfetched
-from mailhold.tasks import backoff
+
+# Noting every check would write to the disk four times a minute for nothing.
+_SYNCED_AT_PRECISION = timedelta(minutes=5)
+
+
+class Role(StrEnum):
+    INBOX = "inbox"
+    SENT = "sent"
+    ARCHIVE = "archive"
+    QUARANTINE = "quarantine"
 
 
 @dataclass(frozen=True, slots=True)
-class Position:
+class Folder:
     account: str
     name: str
+    role: Role
     uidvalidity: int
-    # Every UID up to this one has been stored, or left to the history pass.
-    cursor: int
+    # Every UID up to this one has been stored, or left to the backfill.
+    cursor: int = 0
     # Mail from this UID on came while we knew the folder.
-    first_new_uid: int
-    # The history pass works downwards and has done everything from this UID up.
-    history_below: int
+    first_new_uid: int = 1
     # If so, mail below `first_new_uid` may be new too, and only its date can tell.
-    was_relisted: bool
+    was_relisted: bool = False
+    # The highest UID left to the backfill, and up to where it has done recent mail, and all mail.
+    left_to: int = 0
+    recent_to: int = 0
+    whole_to: int = 0
+    # The server's numbers when flags and expunges were last followed. No `uidnext` asks for that.
+    uidnext: int | None = None
+    size: int = 0
+    modseq: int | None = None
+
+    @property
+    def has_backlog(self) -> bool:
+        return self.whole_to < self.left_to
 
 
-def meet(tx: Tx, account: str, address: str, login: str, inbox: Position) -> datetime:
-    """Set the account's baseline if this is first contact, and return it."""
+def baseline(tx: Tx, account: str, address: str, login: str) -> datetime | None:
+    """When this mailbox was first met under this name, if it has been."""
     this = accounts.c.name == account
     known = tx.execute(select(accounts).where(this)).first()
-    if known is not None and known.address == address:
-        if known.login != login:
-            # The same mailbox on another server, whose UIDs mean nothing even if they look valid.
-            tx.execute(update(accounts).where(this).values(login=login))
-            tx.execute(update(folders).where(folders.c.account == account).values(uidvalidity=-1))
-        baseline: datetime = known.baseline_at
-        return baseline
+    if known is None or known.address != address:
+        return None
+    if known.login != login:
+        # The same mailbox on another server, whose UIDs mean nothing even if they look valid.
+        tx.execute(update(accounts).where(this).values(login=login))
+        tx.execute(update(folders).where(folders.c.account == account).values(uidvalidity=-1))
+    baseline_at: datetime = known.baseline_at
+    return baseline_at
+
+
+def meet(tx: Tx, account: str, address: str, login: str, found: Sequence[Folder]) -> datetime:
+    """First contact: set the baseline, unless another process has just done so."""
+    if known := baseline(tx, account, address, login):
+        return known
     # IMAP dates have no fractions, and a mail of this very second must not look older.
-    baseline = clock.now().replace(microsecond=0)
-    tx.execute(delete(accounts).where(this))
-    for table in (folders, locations, unfetched):
-        tx.execute(delete(table).where(table.c.account == account))
-    row = {"name": account, "address": address, "login": login, "baseline_at": baseline}
+    now = clock.now().replace(microsecond=0)
+    tx.execute(delete(accounts).where(accounts.c.name == account))
+    keep_only(tx, account, ())
+    row = {"name": account, "address": address, "login": login, "baseline_at": now}
     tx.execute(insert(accounts), row)
-    tx.execute(insert(folders), asdict(inbox))
-    return baseline
+    tx.execute(insert(folders), [asdict(folder) for folder in found])
+    return now
 
 
-def position(tx: Tx, account: str, folder: str) -> Position | None:
-    row = tx.execute(select(folders).where(_is(account, folder))).first()
-    return None if row is None else Position(*row)
+def of_account(tx: Tx, account: str) -> dict[str, Folder]:
+    rows = tx.execute(select(folders).where(folders.c.account == account))
+    return {row.name: _folder(row) for row in rows}
 
 
-def restart(tx: Tx, start: Position, replacing: Position | None) -> Position:
+def current(tx: Tx, folder: Folder) -> Folder | None:
+    """The folder as it stands now, or None if it has been rebuilt or dropped since."""
+    row = tx.execute(select(folders).where(_is(folder))).first()
+    return None if row is None else _folder(row)
+
+
+def restart(tx: Tx, start: Folder, replacing: Folder | None) -> Folder:
     """Begin a folder afresh, unless another process has just done so."""
-    current = position(tx, start.account, start.name)
-    if current is not None and current != replacing and current.uidvalidity == start.uidvalidity:
-        return current
-    for table in (locations, unfetched):
-        tx.execute(delete(table).where(_in(table, start)))
-    tx.execute(delete(folders).where(_is(start.account, start.name)))
+    if (now := current(tx, start)) and now != replacing and now.role is start.role:
+        return now
+    keep_only(tx, start.account, of_account(tx, start.account).keys() - {start.name})
     tx.execute(insert(folders), asdict(start))
     return start
 
 
-def is_valid(tx: Tx, folder: Position) -> bool:
-    current = position(tx, folder.account, folder.name)
-    return current is not None and current.uidvalidity == folder.uidvalidity
+def keep_only(tx: Tx, account: str, names: Collection[str]) -> None:
+    """Forget the account's other folders. Their mail stays."""
+    for name in of_account(tx, account).keys() - set(names):
+        for table in (locations, unfetched):
+            tx.execute(delete(table).where(table.c.account == account, table.c.folder == name))
+        tx.execute(delete(folders).where(folders.c.account == account, folders.c.name == name))
 
 
-def advance(tx: Tx, folder: Position) -> None:
-    """Move the cursors on. They never move back, whichever process writes last."""
-    cursor, below = folders.c.cursor, folders.c.history_below
-    tx.execute(
-        update(folders)
-        .where(_is(folder.account, folder.name))
-        .values(
-            cursor=case((cursor < folder.cursor, folder.cursor), else_=cursor),
-            history_below=case((below > folder.history_below, folder.history_below), else_=below),
-        )
-    )
+def advance(tx: Tx, folder: Folder, /, **uids: int) -> None:
+    """Move cursors on. They never move back, whichever process writes last."""
+    ahead = {n: case((folders.c[n] < uid, uid), else_=folders.c[n]) for n, uid in uids.items()}
+    tx.execute(update(folders).where(_is(folder)).values(ahead))
 
 
-def locate(tx: Tx, folder: Position, refs_by_uid: Mapping[int, str]) -> None:
-    forget(tx, folder, refs_by_uid)
-    if refs_by_uid:
-        place = {"account": folder.account, "folder": folder.name}
-        rows = [{**place, "uid": uid, "ref": ref} for uid, ref in refs_by_uid.items()]
-        tx.execute(insert(locations), rows)
+def note(tx: Tx, folder: Folder, **values: int | None) -> None:
+    tx.execute(update(folders).where(_is(folder)), values)
 
 
-def forget(tx: Tx, folder: Position, uids: Collection[int]) -> None:
-    for table in (locations, unfetched) if uids else ():
-        tx.execute(delete(table).where(_in(table, folder), table.c.uid.in_(uids)))
+def note_synced(tx: Tx, account: str) -> None:
+    now, at = clock.now(), accounts.c.synced_at
+    is_old = at.is_(None) | (at < now - _SYNCED_AT_PRECISION)
+    tx.execute(update(accounts).where(accounts.c.name == account, is_old).values(synced_at=now))
 
 
-def located_uids(tx: Tx, folder: Position) -> set[int]:
-    return set(tx.scalars(select(locations.c.uid).where(_in(locations, folder))))
+def synced_at(tx: Tx, account: str) -> datetime | None:
+    at: datetime | None = tx.scalar(select(accounts.c.synced_at).where(accounts.c.name == account))
+    return at
 
 
-def postpone(tx: Tx, folder: Position, uids: Collection[int]) -> None:
-    """Note mail that the server lists but does not hand over, to ask for it again later."""
-    for uid in uids:
-        this = (_in(unfetched, folder), unfetched.c.uid == uid)
-        failures = (tx.scalar(select(unfetched.c.failures).where(*this)) or 0) + 1
-        tx.execute(delete(unfetched).where(*this))
-        row = {"account": folder.account, "folder": folder.name, "uid": uid, "failures": failures}
-        tx.execute(insert(unfetched), {**row, "due_at": clock.after(backoff(failures, 3600))})
+def _is(folder: Folder) -> ColumnElement[bool]:
+    named = (folders.c.account == folder.account) & (folders.c.name == folder.name)
+    return named & (folders.c.uidvalidity == folder.uidvalidity)
 
 
-def due_unfetched(tx: Tx, folder: Position) -> list[int]:
-    due = select(unfetched.c.uid).where(_in(unfetched, folder), unfetched.c.due_at <= clock.now())
-    return list(tx.scalars(due.order_by(unfetched.c.uid)))
-
-
-def count_unfetched(tx: Tx, account: str) -> int:
-    return tx.scalar(select(func.count()).where(unfetched.c.account == account)) or 0
-
-
-def _is(account: str, folder: str) -> ColumnElement[bool]:
-    return (folders.c.account == account) & (folders.c.name == folder)
-
-
-def _in(table: Table, folder: Position) -> ColumnElement[bool]:
-    return (table.c.account == folder.account) & (table.c.folder == folder.name)
+def _folder(row: Row[Any]) -> Folder:
+    return Folder(**{**row._asdict(), "role": Role(row.role)})

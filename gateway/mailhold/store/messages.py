@@ -1,32 +1,24 @@
 """Stored mail: each message once in an account, under a ref that never changes."""
 
 import hashlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Row, insert, select, update
+from sqlalchemy import ColumnElement, Row, func, insert, select, update
 
 from mailhold import clock
 from mailhold.errors import NotFound
+from mailhold.message.incoming import Mail
 from mailhold.message.model import Attachment, Kind, Mailbox, Message
-from mailhold.store import threads
+from mailhold.store import audit, positions, search, threads
 from mailhold.store.database import Tx
 from mailhold.store.tables import drafts, messages
 
-_MAILBOX_LISTS = ("reply_to", "to", "cc")
+_MAILBOX_LISTS = ("authors", "reply_to", "to", "cc")
 _STRING_LISTS = ("in_reply_to", "references", "delivered_to", "flags", "authentication_results")
 _STRINGS = ("original_message_id", "list_id", "bounced_message_id", "problem")
-
-
-@dataclass(frozen=True, slots=True)
-class Mail:
-    """A message on its way into the store."""
-
-    identity: str
-    message: Message
-    received_at: datetime
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,47 +26,70 @@ class StoredMail:
     ref: str
     thread_ref: str
     account: str
+    # Equal for the copies of one message in several accounts.
+    identity: str
+    position: int
     received_at: datetime
     # Whether we sent it or found it in Sent. A From header alone proves nothing.
     is_sent: bool
     is_received: bool
+    # Who let agents read it in spite of its flags.
+    released_by: str | None
     message: Message
+
+
+@dataclass(frozen=True, slots=True)
+class Added:
+    new: set[str]
+    # Also those that were known only from the other side, as sent or as received mail.
+    new_on_this_side: set[str]
 
 
 def ref_of(account: str, identity: str) -> str:
     return hashlib.sha256(f"{account}\n{identity}".encode()).hexdigest()[:24]
 
 
-def add(tx: Tx, account: str, mails: Sequence[Mail], *, sent: bool) -> set[str]:
-    """Store what is not stored yet. Returns the refs that are new as sent, or as received, mail."""
+def add(tx: Tx, account: str, mails: Sequence[Mail], *, sent: bool, on_server: bool) -> Added:
+    """Store and index what is not stored yet."""
     side = messages.c.is_sent if sent else messages.c.is_received
+    marks = {side.name: True} | ({"was_on_server": True} if on_server else {})
     by_ref = {ref_of(account, mail.identity): mail for mail in mails}
-    found = select(messages.c.ref, side).where(messages.c.ref.in_(by_ref))
-    known = dict(tx.execute(found).all())
-    crossed = {ref for ref, on_this_side in known.items() if not on_this_side}
-    if crossed:
-        tx.execute(update(messages).where(messages.c.ref.in_(crossed)).values({side: True}))
+    found = select(messages.c.ref, *(messages.c[name] for name in marks))
+    known = {ref: has for ref, *has in tx.execute(found.where(messages.c.ref.in_(by_ref)))}
+    if unmarked := [ref for ref, has in known.items() if not all(has)]:
+        tx.execute(update(messages).where(messages.c.ref.in_(unmarked)), marks)
     new = {ref: mail for ref, mail in by_ref.items() if ref not in known}
     if new:
-        thread_refs = threads.join(tx, {r: threads.keys_of(m.message) for r, m in new.items()})
-        shared = {
-            "account": account,
-            "stored_at": clock.now(),
-            "is_sent": sent,
-            "is_received": not sent,
-        }
-        rows = [
-            {"ref": ref, "thread_ref": thread_refs[ref], **shared, **_columns(mail)}
-            for ref, mail in new.items()
-        ]
-        tx.execute(insert(messages), rows)
-    return crossed | new.keys()
+        _insert(tx, account, new, marks)
+    return Added(set(new), new.keys() | {ref for ref, has in known.items() if not has[0]})
 
 
-def rename(tx: Tx, ref: str, copy: Message) -> None:
-    """Take on the id that the provider gave our mail, since that is the one recipients know."""
-    if copy.original_message_id and copy.message_id:
-        tx.execute(update(messages).where(messages.c.ref == ref).values(message_id=copy.message_id))
+def _insert(tx: Tx, account: str, new: Mapping[str, Mail], marks: Mapping[str, bool]) -> None:
+    thread_refs = threads.join(tx, {ref: threads.keys_of(m.message) for ref, m in new.items()})
+    placed = sorted(zip(positions.assign(tx, list(new.values())), new, strict=True))
+    shared = {"account": account, "stored_at": clock.now()}
+    shared |= {"is_sent": False, "is_received": False, "was_on_server": False, **marks}
+    rows = [
+        {"ref": ref, "position": at, "thread_ref": thread_refs[ref], **shared, **_columns(new[ref])}
+        for at, ref in placed
+    ]
+    tx.execute(insert(messages), rows)
+    search.add(tx, [(at, account, new[ref].message) for at, ref in placed])
+
+
+def release(tx: Tx, ref: str, by: str) -> None:
+    """Let agents read a withheld body, in every account that has the message."""
+    mail = get(tx, ref)
+    same = (messages.c.thread_ref == mail.thread_ref, messages.c.identity == mail.identity)
+    if mail.released_by is None:
+        tx.execute(update(messages).where(*same).values(released_by=by))
+        audit.append(tx, "release-body", by, ref=ref)
+
+
+def match_copy(tx: Tx, ref: str, copy: Message) -> None:
+    """Our sent mail is on the server. If the provider renamed it, recipients know the new id."""
+    renamed = {"message_id": copy.message_id} if copy.original_message_id else {}
+    tx.execute(update(messages).where(messages.c.ref == ref), {"was_on_server": True, **renamed})
 
 
 def get(tx: Tx, ref: str) -> StoredMail:
@@ -104,14 +119,23 @@ def find(tx: Tx, name: str, accounts: Sequence[str]) -> StoredMail | None:
 
 
 def thread(tx: Tx, thread_ref: str, limit: int) -> list[StoredMail]:
-    """The newest `limit` messages, oldest first."""
-    query = (
-        select(messages)
+    """The newest `limit` messages, oldest first, and each once however many accounts have it."""
+    copies = (
+        select(func.min(messages.c.id))
         .where(messages.c.thread_ref == threads.current(tx, thread_ref))
-        .order_by(messages.c.received_at.desc(), messages.c.id.desc())
-        .limit(limit)
+        .group_by(messages.c.identity)
     )
-    return [_stored(row) for row in tx.execute(query)][::-1]
+    found = matching(tx, messages.c.id.in_(copies), order=messages.c.position.desc(), limit=limit)
+    return sorted(
+        found, key=lambda m: (m.position // positions.PER_SECOND, m.received_at, m.position)
+    )
+
+
+def matching(
+    tx: Tx, *conditions: ColumnElement[bool], order: ColumnElement[Any], limit: int | None = None
+) -> list[StoredMail]:
+    query = select(messages).where(*conditions).order_by(order).limit(limit)
+    return [_stored(row) for row in tx.execute(query)]
 
 
 def _columns(mail: Mail) -> dict[str, Any]:
@@ -126,6 +150,7 @@ def _columns(mail: Mail) -> dict[str, Any]:
     return {
         "identity": mail.identity,
         "received_at": mail.received_at,
+        "text_since": mail.received_at if message.text else None,
         "message_id": message.message_id,
         "sender": message.sender and message.sender.address,
         "subject": message.subject,
@@ -153,5 +178,14 @@ def _stored(row: Row[Any]) -> StoredMail:
         **fields,
     )
     return StoredMail(
-        row.ref, row.thread_ref, row.account, row.received_at, row.is_sent, row.is_received, message
+        ref=row.ref,
+        thread_ref=row.thread_ref,
+        account=row.account,
+        identity=row.identity,
+        position=row.position,
+        received_at=row.received_at,
+        is_sent=row.is_sent,
+        is_received=row.is_received,
+        released_by=row.released_by,
+        message=message,
     )

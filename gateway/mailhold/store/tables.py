@@ -69,6 +69,7 @@ accounts = Table(
     Column("address", Text, nullable=False),
     Column("login", Text, nullable=False),
     Column("baseline_at", Time, nullable=False),
+    Column("synced_at", Time),
 )
 
 folders = Table(
@@ -76,11 +77,17 @@ folders = Table(
     metadata,
     Column("account", Text, primary_key=True),
     Column("name", Text, primary_key=True),
+    Column("role", Text, nullable=False),
     Column("uidvalidity", BigInteger, nullable=False),
     Column("cursor", BigInteger, nullable=False),
     Column("first_new_uid", BigInteger, nullable=False),
-    Column("history_below", BigInteger, nullable=False),
     Column("was_relisted", Boolean, nullable=False),
+    Column("left_to", BigInteger, nullable=False),
+    Column("recent_to", BigInteger, nullable=False),
+    Column("whole_to", BigInteger, nullable=False),
+    Column("uidnext", BigInteger),
+    Column("size", Integer, nullable=False),
+    Column("modseq", BigInteger),
 )
 
 messages = Table(
@@ -88,6 +95,8 @@ messages = Table(
     metadata,
     Column("id", Integer, primary_key=True),
     Column("ref", Text, nullable=False, unique=True),
+    # Follows the mail's date, whenever it was stored. It is the search index's row id too.
+    Column("position", BigInteger, nullable=False, unique=True),
     Column("account", Text, nullable=False),
     Column("identity", Text, nullable=False),
     Column("thread_ref", Text, nullable=False, index=True),
@@ -96,6 +105,10 @@ messages = Table(
     Column("stored_at", Time, nullable=False),
     Column("is_sent", Boolean, nullable=False),
     Column("is_received", Boolean, nullable=False),
+    Column("was_on_server", Boolean, nullable=False),
+    Column("released_by", Text),
+    # The same as `received_at` until retention removes the text, and then NULL.
+    Column("text_since", Time, index=True),
     Column("sender", Text),
     Column("subject", Text, nullable=False),
     Column("kind", Text, nullable=False),
@@ -109,7 +122,10 @@ locations = Table(
     Column("account", Text, primary_key=True),
     Column("folder", Text, primary_key=True),
     Column("uid", BigInteger, primary_key=True),
-    Column("ref", Text, ForeignKey("messages.ref"), nullable=False, index=True),
+    # NULL for mail that is not to be stored, so that it is not fetched again.
+    Column("position", BigInteger, ForeignKey("messages.position"), index=True),
+    Column("flags", Integer, nullable=False),
+    sqlite_with_rowid=False,
 )
 
 unfetched = Table(
@@ -128,6 +144,7 @@ thread_links = Table(
     metadata,
     Column("key", Text, primary_key=True),
     Column("thread_ref", Text, nullable=False, index=True),
+    sqlite_with_rowid=False,
 )
 
 events = Table(

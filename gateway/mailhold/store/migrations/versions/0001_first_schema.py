@@ -14,6 +14,7 @@ def upgrade() -> None:
         sa.Column("address", sa.Text(), nullable=False),
         sa.Column("login", sa.Text(), nullable=False),
         sa.Column("baseline_at", sa.Double(), nullable=False),
+        sa.Column("synced_at", sa.Double()),
         sa.PrimaryKeyConstraint("name"),
     )
     op.create_table(
@@ -45,11 +46,17 @@ def upgrade() -> None:
         "folders",
         sa.Column("account", sa.Text(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
         sa.Column("uidvalidity", sa.BigInteger(), nullable=False),
         sa.Column("cursor", sa.BigInteger(), nullable=False),
         sa.Column("first_new_uid", sa.BigInteger(), nullable=False),
-        sa.Column("history_below", sa.BigInteger(), nullable=False),
         sa.Column("was_relisted", sa.Boolean(), nullable=False),
+        sa.Column("left_to", sa.BigInteger(), nullable=False),
+        sa.Column("recent_to", sa.BigInteger(), nullable=False),
+        sa.Column("whole_to", sa.BigInteger(), nullable=False),
+        sa.Column("uidnext", sa.BigInteger()),
+        sa.Column("size", sa.Integer(), nullable=False),
+        sa.Column("modseq", sa.BigInteger()),
         sa.PrimaryKeyConstraint("account", "name"),
     )
     op.create_table(
@@ -73,6 +80,7 @@ def upgrade() -> None:
         "messages",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("ref", sa.Text(), nullable=False),
+        sa.Column("position", sa.BigInteger(), nullable=False),
         sa.Column("account", sa.Text(), nullable=False),
         sa.Column("identity", sa.Text(), nullable=False),
         sa.Column("thread_ref", sa.Text(), nullable=False),
@@ -81,21 +89,27 @@ def upgrade() -> None:
         sa.Column("stored_at", sa.Double(), nullable=False),
         sa.Column("is_sent", sa.Boolean(), nullable=False),
         sa.Column("is_received", sa.Boolean(), nullable=False),
+        sa.Column("was_on_server", sa.Boolean(), nullable=False),
+        sa.Column("released_by", sa.Text()),
+        sa.Column("text_since", sa.Double()),
         sa.Column("sender", sa.Text()),
         sa.Column("subject", sa.Text(), nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("details", sa.JSON(), nullable=False),
         sa.Column("text", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("position"),
         sa.UniqueConstraint("ref"),
     )
     op.create_index("ix_messages_message_id", "messages", ["message_id"])
+    op.create_index("ix_messages_text_since", "messages", ["text_since"])
     op.create_index("ix_messages_thread_ref", "messages", ["thread_ref"])
     op.create_table(
         "thread_links",
         sa.Column("key", sa.Text(), nullable=False),
         sa.Column("thread_ref", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("key"),
+        sqlite_with_rowid=False,
     )
     op.create_index("ix_thread_links_thread_ref", "thread_links", ["thread_ref"])
     op.create_table(
@@ -128,14 +142,16 @@ def upgrade() -> None:
         sa.Column("account", sa.Text(), nullable=False),
         sa.Column("folder", sa.Text(), nullable=False),
         sa.Column("uid", sa.BigInteger(), nullable=False),
-        sa.Column("ref", sa.Text(), nullable=False),
+        sa.Column("position", sa.BigInteger()),
+        sa.Column("flags", sa.Integer(), nullable=False),
         sa.ForeignKeyConstraint(
-            ["ref"],
-            ["messages.ref"],
+            ["position"],
+            ["messages.position"],
         ),
         sa.PrimaryKeyConstraint("account", "folder", "uid"),
+        sqlite_with_rowid=False,
     )
-    op.create_index("ix_locations_ref", "locations", ["ref"])
+    op.create_index("ix_locations_position", "locations", ["position"])
     op.create_table(
         "deliveries",
         sa.Column("event_id", sa.Integer(), nullable=False),

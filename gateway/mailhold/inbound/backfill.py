@@ -1,0 +1,66 @@
+"""Archives the mail that was there before us: the last 90 days first, and newest first.
+
+What is left is whatever the server lists and the store has not placed, so it resumes anywhere.
+"""
+
+from datetime import timedelta
+
+from mailhold import clock, imap
+from mailhold.inbound.ingest import Ingest
+from mailhold.store import Store, Tx, folders, locations
+from mailhold.store.folders import Folder, Role
+
+RECENT = timedelta(days=90)
+
+
+async def has_work(store: Store, account: str) -> bool:
+    return any(f.has_backlog for f in (await store.read(folders.of_account, account)).values())
+
+
+async def recent(ingest: Ingest, account: str) -> None:
+    await _fill(ingest, account, whole=False, bytes_per_second=None)
+
+
+async def whole(ingest: Ingest, account: str, bytes_per_second: float | None) -> None:
+    await _fill(ingest, account, whole=True, bytes_per_second=bytes_per_second)
+
+
+async def _fill(
+    ingest: Ingest, account: str, *, whole: bool, bytes_per_second: float | None
+) -> None:
+    known = (await ingest.store.read(folders.of_account, account)).values()
+    plan: list[tuple[Folder, list[int]]] = []
+    refusal = None
+    for folder in sorted(known, key=lambda folder: list(Role).index(folder.role)):
+        if (folder.whole_to if whole else folder.recent_to) < folder.left_to:
+            try:
+                plan.append((folder, await _missing(ingest, folder, whole)))
+            except imap.CommandRefused as error:
+                refusal = error
+    ingest.tally.listed += sum(len(uids) for _, uids in plan)
+    for folder, uids in plan:
+        await _open(ingest, folder)
+        await ingest.run(folder, uids, bytes_per_second=bytes_per_second)
+        await ingest.store.write(_done, folder, whole)
+    # Raised last, so that one folder that cannot be read does not keep the others waiting.
+    if refusal and whole:
+        raise refusal
+
+
+async def _missing(ingest: Ingest, folder: Folder, whole: bool) -> list[int]:
+    await _open(ingest, folder)
+    since = None if whole else (clock.now() - RECENT).date()
+    listed = await ingest.session.uids(1, folder.left_to, since=since)
+    known = await ingest.store.read(locations.known_uids, folder)
+    return [uid for uid in reversed(listed) if uid not in known]
+
+
+async def _open(ingest: Ingest, folder: Folder) -> None:
+    if (await ingest.session.examine(folder.name)).uidvalidity != folder.uidvalidity:
+        raise imap.CommandRefused(f"The folder {folder.name!r} was rebuilt. It will be read again.")
+
+
+def _done(tx: Tx, folder: Folder, whole: bool) -> None:
+    folders.advance(tx, folder, recent_to=folder.left_to, whole_to=folder.left_to if whole else 0)
+    # A flag that changed while its mail was in our hands found no location to change.
+    folders.note(tx, folder, uidnext=None)

@@ -1,0 +1,133 @@
+"""Takes a list of UIDs into the store: downloading, parsing and storing overlap."""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+
+import structlog
+
+from mailhold import imap, tasks
+from mailhold.config import Settings
+from mailhold.inbound.fetch import BatchSize, Fetcher
+from mailhold.inbound.intake import Batch, Fetched, store_batch
+from mailhold.inbound.parsers import parse_here
+from mailhold.message.incoming import Mail, RawMail
+from mailhold.store import Store
+from mailhold.store.folders import Folder, Role
+from mailhold.store.locations import Flags
+
+log = structlog.get_logger()
+
+FULL_SPEED = BatchSize(mails=200, bytes=4 * 2**20)
+# Small, so that an approval never waits long for the store.
+GENTLE = BatchSize(mails=40, bytes=2**20)
+_DESCRIBE_AT_ONCE = 1000
+_BATCHES_IN_HAND = 4
+# The server's clock may be behind ours.
+_CLOCK_SLACK = timedelta(minutes=10)
+
+
+@dataclass(slots=True)
+class Tally:
+    """Mails listed for fetching, mails fetched, and those of them that were new to the store."""
+
+    listed: int = 0
+    fetched: int = 0
+    new: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Ingest:
+    session: imap.Session
+    settings: Settings
+    store: Store
+    fetcher: Fetcher
+    baseline: datetime
+    parse: Callable[[Sequence[RawMail]], Awaitable[list[Mail]]] = parse_here
+    in_background: bool = False
+    tally: Tally = field(default_factory=Tally)
+
+    async def run(
+        self,
+        folder: Folder,
+        uids: Sequence[int],
+        *,
+        moves_cursor: bool = False,
+        bytes_per_second: float | None = None,
+    ) -> None:
+        """The folder must be open. Batches are stored in the order of `uids`."""
+        in_hand: deque[asyncio.Task[None]] = deque()
+        try:
+            async for batch, entries in self._batches(folder, uids, moves_cursor):
+                raws = await self.fetcher.download(self.session, folder.name, entries)
+                before = in_hand[-1] if in_hand else None
+                in_hand.append(asyncio.create_task(self._keep(batch, entries, raws, before)))
+                while in_hand and (len(in_hand) >= _BATCHES_IN_HAND or in_hand[0].done()):
+                    await in_hand[0]
+                    in_hand.popleft()
+                if bytes_per_second:
+                    await asyncio.sleep(sum(map(len, raws.values())) / bytes_per_second)
+            if in_hand:
+                await in_hand[-1]
+        finally:
+            await tasks.cancel(in_hand)
+
+    async def _batches(
+        self, folder: Folder, uids: Sequence[int], moves_cursor: bool
+    ) -> AsyncIterator[tuple[Batch, list[imap.Entry]]]:
+        size = GENTLE if self.in_background else FULL_SPEED
+        for start in range(0, len(uids), _DESCRIBE_AT_ONCE):
+            some = uids[start : start + _DESCRIBE_AT_ONCE]
+            found = {entry.uid: entry for entry in await self.session.describe(some)}
+            drafts = {uid for uid, entry in found.items() if _is_draft(folder, entry)}
+            missing = set(some) - found.keys()
+            if missing or drafts:
+                # Noted before the cursor passes them.
+                listed = await self.session.uids(min(missing), max(missing)) if missing else []
+                withheld = missing.intersection(listed)
+                self.tally.fetched += len(missing) + len(drafts)
+                yield Batch(folder, None, (), withheld, drafts, missing - withheld), []
+            wanted = [found[uid] for uid in some if uid in found and uid not in drafts]
+            for entries in self.fetcher.batches(folder.name, wanted, size):
+                yield Batch(folder, entries[-1].uid if moves_cursor else None), entries
+            if moves_cursor and not (wanted and wanted[-1].uid == some[-1]):
+                yield Batch(folder, some[-1]), []
+
+    async def _keep(
+        self,
+        batch: Batch,
+        entries: Sequence[imap.Entry],
+        raws: dict[int, bytes],
+        before: asyncio.Task[None] | None,
+    ) -> None:
+        withheld = [*batch.withheld, *(entry.uid for entry in entries if entry.uid not in raws)]
+        if withheld:
+            log.warning("the server withheld mail, will ask again", account=batch.folder.account)
+        given = sorted((entry for entry in entries if entry.uid in raws), key=lambda e: e.uid)
+        mails = await self.parse([self.fetcher.source(e, raws.pop(e.uid)) for e in given])
+        fetched = [
+            Fetched(entry.uid, Flags.of(entry.flags), mail, self._is_recent(batch.folder, entry))
+            for entry, mail in zip(given, mails, strict=True)
+        ]
+        if before:
+            await before
+        write = self.store.write_when_quiet if self.in_background else self.store.write
+        new = await write(
+            store_batch, self.settings, replace(batch, fetched=fetched, withheld=withheld)
+        )
+        self.tally.fetched += len(entries)
+        self.tally.new += new
+
+    def _is_recent(self, folder: Folder, entry: imap.Entry) -> bool:
+        if folder.role is Role.SENT or "\\draft" in entry.flags:
+            return False
+        if entry.uid < folder.first_new_uid:
+            return folder.was_relisted and entry.received_at >= self.baseline
+        # Old mail that the owner files away from a folder that we do not follow is not news.
+        return folder.role is Role.INBOX or entry.received_at >= self.baseline - _CLOCK_SLACK
+
+
+def _is_draft(folder: Folder, entry: imap.Entry) -> bool:
+    return folder.role is not Role.INBOX and "\\draft" in entry.flags

@@ -1,0 +1,46 @@
+"""What the owner wants kept: exclusions and retention, for synced and imported mail alike."""
+
+import asyncio
+from dataclasses import replace
+from datetime import datetime
+from typing import NoReturn
+
+from mailhold import clock
+from mailhold.config import Settings
+from mailhold.message.addresses import matches
+from mailhold.message.incoming import Mail
+from mailhold.store import Store, retention
+
+_SWEEP_SECONDS = 3600
+
+
+def to_keep(settings: Settings, mail: Mail, *, is_arrival: bool = False) -> Mail | None:
+    """The mail as it may be stored, or None. An arrival keeps its text until it is dealt with."""
+    message, excluded = mail.message, settings.archive.exclude
+    if excluded and any(matches(author.address, excluded) for author in message.authors):
+        return None
+    cutoff = _cutoff(settings)
+    if cutoff and mail.received_at < cutoff and not is_arrival:
+        return replace(mail, message=retention.without_text(message))
+    return mail
+
+
+async def sweep(settings: Settings, store: Store) -> None:
+    """Remove the text that has outlived the retention period, from the index too."""
+    if (cutoff := _cutoff(settings)) is None:
+        return
+    while await store.write_when_quiet(retention.remove_text, cutoff):
+        pass
+    while await store.write_when_quiet(retention.purge_index):
+        pass
+
+
+async def sweep_forever(settings: Settings, store: Store) -> NoReturn:
+    while True:
+        await sweep(settings, store)
+        await asyncio.sleep(_SWEEP_SECONDS)
+
+
+def _cutoff(settings: Settings) -> datetime | None:
+    days = settings.archive.retention_days
+    return None if days is None else clock.after(-days * 86400)

@@ -1,0 +1,70 @@
+"""`mailhold sync`: one pass over each account, whether or not the service is running."""
+
+import asyncio
+from dataclasses import dataclass, field, replace
+
+from mailhold import imap
+from mailhold.config import Account, Settings
+from mailhold.errors import MailholdError
+from mailhold.inbound import backfill, keeping
+from mailhold.inbound.fetch import Fetcher
+from mailhold.inbound.ingest import Tally
+from mailhold.inbound.parsers import Parsers
+from mailhold.inbound.sync import Sync
+from mailhold.store import Store, locations
+
+# Each account under way holds a few batches in memory.
+_ACCOUNTS_AT_ONCE = 4
+_MOST_RECONNECTS = 20
+
+
+@dataclass(slots=True)
+class Outcome:
+    account: Account
+    tally: Tally = field(default_factory=Tally)
+    # Older mail that is still to be archived, and mail that the server does not hand over.
+    remaining: int = 0
+    unfetched: int = 0
+    error: str | None = None
+
+
+async def sync_once(
+    settings: Settings, store: Store, outcomes: list[Outcome], *, whole: bool
+) -> None:
+    """Fills in each outcome as it goes, so that the caller can show progress."""
+    turns = asyncio.Semaphore(_ACCOUNTS_AT_ONCE)
+
+    async def one(outcome: Outcome, parsers: Parsers) -> None:
+        async with turns:
+            try:
+                await _sync(settings, store, outcome, parsers, whole)
+            except MailholdError as error:
+                outcome.error = str(error)
+        outcome.remaining = await store.read(locations.count_backlog, outcome.account.name)
+        outcome.unfetched = await store.read(locations.count_unfetched, outcome.account.name)
+
+    with Parsers(2) as parsers:
+        await asyncio.gather(*(one(outcome, parsers) for outcome in outcomes))
+    await keeping.sweep(settings, store)
+
+
+async def _sync(
+    settings: Settings, store: Store, outcome: Outcome, parsers: Parsers, whole: bool
+) -> None:
+    account, fetcher = outcome.account, Fetcher(settings.limits.max_incoming_bytes)
+    while True:
+        breaks = fetcher.breaks
+        try:
+            async with imap.connect(account.imap) as session:
+                sync = await Sync.start(session, account, settings, store, fetcher)
+                sync.ingest = replace(sync.ingest, parse=parsers.parse, tally=outcome.tally)
+                await sync.everything()
+                await backfill.recent(sync.ingest, account.name)
+                if whole:
+                    await backfill.whole(sync.ingest, account.name, None)
+                return
+        except imap.ImapError:
+            # A message that makes the server hang up is found and passed by in a few connections.
+            if fetcher.breaks == breaks or fetcher.breaks > _MOST_RECONNECTS:
+                raise
+            outcome.tally.listed = outcome.tally.fetched
