@@ -73,7 +73,7 @@ class EmailAdapter:
 
     def set_message_handler(self, handler: Handler) -> None:
         """Have `handler` called for each admitted mail. Text that it returns is the reply."""
-        answerer = Answerer(handler, self._propose, self._settings.handler.timeout_seconds)
+        answerer = Answerer(handler, self._propose, self._settings)
         self._mailroom.set_consumer(self._agent, answerer)
 
     async def connect(self) -> bool:

@@ -13,6 +13,7 @@ from typing import TypeAlias
 
 import structlog
 
+from mailhold.config import Settings
 from mailhold.errors import MailholdError, Refused
 from mailhold.inbound.feed import Hopeless
 from mailhold.message.compose import Letter
@@ -46,6 +47,10 @@ class MessageEvent:
     cc: tuple[str, ...]
     subject: str
     text: str = field(repr=False)
+    new_text: str = field(repr=False)
+    # `text` is the first of these. `Archive.read` gives the others.
+    pages: int
+    withheld: bool
     flags: tuple[str, ...]
     attachments: tuple[Attachment, ...]
 
@@ -53,8 +58,10 @@ class MessageEvent:
 Handler: TypeAlias = Callable[[MessageEvent], Awaitable[str | None] | str | None]
 
 
-def read(mail: StoredMail) -> MessageEvent:
-    message, safe = mail.message, safe_read(mail.message)
+def read(mail: StoredMail, settings: Settings) -> MessageEvent:
+    whole_links = any(a.whole_links for a in settings.accounts if a.name == mail.account)
+    message = mail.message
+    safe = safe_read(message, whole_links=whole_links, released=mail.released_by is not None)
     return MessageEvent(
         ref=mail.ref,
         thread_ref=mail.thread_ref,
@@ -67,6 +74,9 @@ def read(mail: StoredMail) -> MessageEvent:
         cc=tuple(box.address for box in message.cc),
         subject=safe.subject,
         text=safe.text,
+        new_text=safe.new_text,
+        pages=safe.pages,
+        withheld=safe.withheld,
         flags=safe.flags,
         attachments=safe.attachments,
     )
@@ -78,7 +88,7 @@ class Answerer:
 
     handler: Handler
     propose: Callable[[Proposal], Awaitable[Draft]]
-    timeout: float
+    settings: Settings
 
     async def __call__(self, delivery: Delivery) -> None:
         reply = await self._ask_in_time(delivery)
@@ -100,20 +110,21 @@ class Answerer:
 
     async def _ask_in_time(self, delivery: Delivery) -> object:
         asking = asyncio.create_task(self._ask(delivery))
+        timeout = self.settings.handler.timeout_seconds
         try:
             # Not wait_for, which would wait on for a handler that swallows its cancellation.
-            await asyncio.wait([asking], timeout=self.timeout)
+            await asyncio.wait([asking], timeout=timeout)
         finally:
             timed_out = asking.cancel()
         if timed_out:
-            raise Hopeless(f"The handler took over {self.timeout:g} s (handler.timeout_seconds).")
+            raise Hopeless(f"The handler took over {timeout:g} s (handler.timeout_seconds).")
         if asking.cancelled():
             raise MailholdError("The handler raised CancelledError.")
         return asking.result()
 
     async def _ask(self, delivery: Delivery) -> object:
         current_delivery.set(delivery)
-        event = read(delivery.mail)
+        event = read(delivery.mail, self.settings)
         try:
             if inspect.iscoroutinefunction(self.handler):
                 return await self.handler(event)

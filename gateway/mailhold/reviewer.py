@@ -8,14 +8,27 @@ from typing import Any
 
 from mailhold.config import Settings
 from mailhold.errors import Refused
+from mailhold.message.model import File
 from mailhold.outbound import decisions
 from mailhold.outbound.decisions import Edit
 from mailhold.outbound.draft import Draft, Route
 from mailhold.outbound.states import State
 from mailhold.status import Status, read_status
-from mailhold.store import Store, Tx, audit, claims, drafts, facts, health, logins, messages
+from mailhold.store import (
+    Store,
+    Tx,
+    audit,
+    claims,
+    drafts,
+    facts,
+    health,
+    locations,
+    logins,
+    messages,
+)
 from mailhold.store import unanswered as unanswered_mail
 from mailhold.store.audit import Entry, Verdict
+from mailhold.store.locations import Whereabouts
 from mailhold.store.messages import StoredMail
 from mailhold.store.unanswered import Unanswered
 
@@ -105,6 +118,10 @@ class Reviewer:
     async def ask_agent(self, ref: str, by: Person) -> None:
         await self._store.write(unanswered_mail.ask_again, ref, str(by))
 
+    async def release_body(self, ref: str, by: Person) -> None:
+        """Let agents read a mail whose text is withheld for its injection flags."""
+        await self._store.write(messages.release, ref, str(by))
+
     async def dismiss(self, ref: str) -> None:
         await self._store.write(unanswered_mail.dismiss, ref)
 
@@ -143,8 +160,20 @@ class Reviewer:
     async def thread(self, thread_ref: str, limit: int = 30) -> Sequence[StoredMail]:
         return await self._store.read(messages.thread, thread_ref, limit)
 
-    async def unanswered(self, limit: int = 100) -> Sequence[Unanswered]:
-        return await self._store.read(unanswered_mail.newest, limit)
+    async def whereabouts(self, mails: Collection[StoredMail]) -> Mapping[int, Whereabouts]:
+        """By each mail's `position`."""
+        return await self._store.read(locations.whereabouts, [mail.position for mail in mails])
+
+    async def attachment(self, ref: str, index: int) -> File:
+        """Of a stored mail, fetched from its server."""
+        from mailhold.inbound.attachments import fetch_attachment
+
+        return await fetch_attachment(self.settings, self._store, ref, index)
+
+    async def unanswered(
+        self, limit: int = 100, offset: int = 0, *, only_failed: bool = False
+    ) -> Sequence[Unanswered]:
+        return await self._store.read(unanswered_mail.newest, limit, offset, only_failed)
 
     async def status(self) -> Status:
         return await asyncio.to_thread(read_status, self.settings, self._store)

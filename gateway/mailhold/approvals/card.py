@@ -9,9 +9,11 @@ import difflib
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
+from mailhold.message.flags import explain
 from mailhold.message.model import File, Mailbox, Message
 from mailhold.message.outline import HtmlPart, outline
 from mailhold.message.parse import parse_headers
+from mailhold.message.safe import is_withheld
 from mailhold.message.visible import make_visible
 from mailhold.outbound.draft import Authority, Draft, Route
 from mailhold.outbound.states import State
@@ -32,7 +34,7 @@ _ACTIONS = {
     State.HELD: (Action.APPROVE, Action.EDIT, Action.REJECT),
     State.APPROVED: (Action.UNDO,),
     State.UNKNOWN: (Action.WAS_SENT, Action.WAS_NOT_SENT),
-    State.FAILED: (Action.RETRY,),
+    State.FAILED: (Action.RETRY, Action.REJECT),
     State.REJECTED: (Action.RETRY,),
     State.EXPIRED: (Action.RETRY,),
 }
@@ -106,7 +108,12 @@ def card_for(case: Case) -> Card:
 
 def view_of(mail: StoredMail) -> MailView:
     message = mail.message
-    notes = [_FLAG_NOTES.get(flag, f"It is flagged: {flag}.") for flag in message.flags]
+    notes = [explain(flag) for flag in message.flags]
+    if is_withheld(message.flags):
+        released = (
+            mail.released_by and f"{_line(mail.released_by)} has released its text to agents."
+        )
+        notes.append(released or "Agents are not shown its text unless a reviewer releases it.")
     if message.problem:
         notes.append(f"Not all of it could be read: {message.problem}")
     return MailView(
@@ -158,10 +165,6 @@ def status_of(case: Case) -> str:
 
 
 _INCOMPLETE = "Part of this mail cannot be shown, so it cannot be approved from a card."
-_FLAG_NOTES = {
-    "hidden_text": "It has text that is hidden from a reader. The agent was not shown that text.",
-    "invisible_characters": "It has invisible characters. The agent was not shown them.",
-}
 # Comparing lines is quadratic at worst.
 _LONGEST_DIFF = 2000
 

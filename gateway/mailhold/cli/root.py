@@ -19,6 +19,7 @@ from mailhold.cli import (
     service,
     signals,
     status,
+    sync,
     unanswered,
 )
 from mailhold.errors import MailholdError, SettingsError
@@ -27,6 +28,7 @@ from mailhold.message.visible import make_visible
 _SECTIONS = {
     "Get started": ("demo", "init", "doctor", "run"),
     "Review": ("open", "drafts", "unanswered", "pause", "resume"),
+    "Archive": ("sync",),
     "Look inside": ("status", "audit", "config"),
 }
 _HANDLE_SIGNALS = ("run", "demo")
@@ -56,6 +58,7 @@ app.command("doctor")(doctor.doctor)
 app.command("run")(service.run)
 app.command("open")(service.open_page)
 app.command("status")(status.status)
+app.command("sync")(sync.sync)
 app.command("pause")(status.pause)
 app.command("resume")(status.resume)
 app.add_typer(drafts.app, name="drafts")

@@ -15,7 +15,7 @@ _MODES = {
 def status(ctx: typer.Context, as_json: Json = False) -> None:
     """Show the mode, the connections and what waits."""
     from mailhold.cli.desk import open_desk
-    from mailhold.cli.screen import counted, field, print_json
+    from mailhold.cli.screen import counted, field, print_json, when
 
     with open_desk(ctx.obj) as desk:
         now = desk.do(desk.reviewer.status())
@@ -37,6 +37,10 @@ def status(ctx: typer.Context, as_json: Json = False) -> None:
             state = "connected" if each.ok else "down"
             detail = f"{state} ({each.detail})" if now.running else "not connected"
             field(label, f"{each.name}: {detail}", "" if each.ok else "yellow")
+    for kept in now.archive:
+        synced = when(kept.synced_at, desk.reviewer.settings.zone) if kept.synced_at else "never"
+        left = f"; {counted(kept.remaining, 'older mail')} to go" if kept.remaining else ""
+        field("Archive", f"{kept.account}: synced {synced}{left}")
     counts = [f"{now.drafts[state]:,} {state}" for state in State if now.drafts.get(state)]
     in_trouble = now.drafts.get(State.UNKNOWN) or now.drafts.get(State.FAILED)
     field("Drafts", ", ".join(counts) or "none", "yellow" if in_trouble else "")

@@ -70,7 +70,11 @@ TRANSITIONS: dict[State, dict[Step, State]] = {
         Step.CONFIRM_NOT_SENT: State.FAILED,
         Step.FIND_IN_SENT: State.SENT,
     },
-    State.FAILED: {Step.RETRY: State.HELD, Step.FIND_IN_SENT: State.SENT},
+    State.FAILED: {
+        Step.RETRY: State.HELD,
+        Step.REJECT: State.REJECTED,
+        Step.FIND_IN_SENT: State.SENT,
+    },
     State.REJECTED: {Step.RETRY: State.HELD},
     State.EXPIRED: {Step.RETRY: State.HELD},
     State.SENT: {},

@@ -6,12 +6,13 @@ from typing import Any
 from sqlalchemy import Row, Select, exists, func, select, update
 
 from mailhold.errors import Refused
+from mailhold.message.safe import is_withheld
 from mailhold.store import audit, messages
 from mailhold.store import events as feed
 from mailhold.store.database import Tx
 from mailhold.store.events import EventKind, Progress
 from mailhold.store.messages import StoredMail
-from mailhold.store.tables import deliveries, drafts, events
+from mailhold.store.tables import consumers, deliveries, drafts, events
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,8 +25,9 @@ class Unanswered:
     failed: bool
 
 
-def newest(tx: Tx, limit: int) -> list[Unanswered]:
-    rows = tx.execute(_open_events().order_by(events.c.id.desc()).limit(limit)).all()
+def newest(tx: Tx, limit: int, offset: int, only_failed: bool) -> list[Unanswered]:
+    query = _set_aside_events() if only_failed else _open_events()
+    rows = tx.execute(query.order_by(events.c.id.desc()).limit(limit).offset(offset)).all()
     mail = messages.by_refs(tx, [row.ref for row in rows])
     owed = select(deliveries).where(deliveries.c.event_id.in_([row.id for row in rows]))
     by_event: dict[int, list[Row[Any]]] = {}
@@ -39,9 +41,7 @@ def count(tx: Tx) -> int:
 
 
 def count_set_aside(tx: Tx) -> int:
-    set_aside = select(deliveries.c.event_id).where(deliveries.c.state == Progress.SET_ASIDE)
-    listed = _open_events().where(events.c.id.in_(set_aside))
-    return tx.scalar(select(func.count()).select_from(listed.subquery())) or 0
+    return tx.scalar(select(func.count()).select_from(_set_aside_events().subquery())) or 0
 
 
 def ask_again(tx: Tx, ref: str, by: str) -> None:
@@ -78,6 +78,14 @@ def _open_events() -> Select[Any]:
     return select(events).where(~events.c.dismissed, ~(drafted | drafted_meanwhile) | failed)
 
 
+def _set_aside_events() -> Select[Any]:
+    set_aside = select(deliveries.c.event_id).where(
+        deliveries.c.consumer.in_(select(consumers.c.name)),
+        deliveries.c.state == Progress.SET_ASIDE,
+    )
+    return select(events).where(~events.c.dismissed, events.c.id.in_(set_aside))
+
+
 def _explain(mail: StoredMail, refusal: str | None, owed: list[Row[Any]]) -> Unanswered:
     if refusal is not None:
         return Unanswered(mail, refusal, pending=False, failed=False)
@@ -89,4 +97,6 @@ def _explain(mail: StoredMail, refusal: str | None, owed: list[Row[Any]]) -> Una
     if any(delivery.state == Progress.PENDING for delivery in owed):
         return Unanswered(mail, "Waiting for the agent.", pending=True, failed=False)
     reason = "The agent chose not to reply." if owed else "No agent was connected when it came."
+    if owed and mail.released_by is None and is_withheld(mail.message.flags):
+        reason = "The agent was not shown its text, which is withheld, and did not reply."
     return Unanswered(mail, reason, pending=False, failed=False)

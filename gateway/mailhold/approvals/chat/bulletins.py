@@ -43,7 +43,7 @@ class Bulletins:
         if time.monotonic() < self._look_at:
             return
         self._look_at = math.inf
-        refs = [entry.mail.ref for entry in await self._reviewer.unanswered() if entry.failed]
+        refs = [entry.mail.ref for entry in await self._reviewer.unanswered(only_failed=True)]
         self.failed_mail = [ref for ref in refs if not await self._ledger.was_told(ref, _SET_ASIDE)]
 
     async def report_failures(self) -> None:
