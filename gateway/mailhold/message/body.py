@@ -24,15 +24,17 @@ def read_body(root: Part) -> Body:
     """Raises `PastLimit`."""
     reader, body = _Reader(), Body()
     body.text = reader.text_of(root)
-    for part in root.leaves():
-        if _is_text(part):
-            continue
+    for part in attached_parts(root):
         body.attachments.append(Attachment(part.name, part.size(), part.media_type))
         # Some programs give the mail's own text a file name.
         if not body.text and part.media_type in _TEXT_TYPES and not _is_attached(part):
             body.text = reader.leaf_text(part)
     body.hides_text = reader.hides_text
     return body
+
+
+def attached_parts(root: Part) -> list[Part]:
+    return [part for part in root.leaves() if not _is_text(part)]
 
 
 class _Reader:

@@ -3,12 +3,12 @@
 import re
 
 from mailhold.message.addresses import read_author, read_mailboxes
-from mailhold.message.body import Body, read_body
+from mailhold.message.body import Body, attached_parts, read_body
 from mailhold.message.characters import hides_characters, is_plain, one_line
 from mailhold.message.headers import MAX_HEADER_BYTES, Headers, read_date, read_ids
 from mailhold.message.kinds import kind_of, returned_id
 from mailhold.message.mime import Part, PastLimit, divide, read_part
-from mailhold.message.model import Kind, Message
+from mailhold.message.model import File, Kind, Message
 
 MAX_MAIL_BYTES = 100 * 1024 * 1024
 
@@ -34,13 +34,26 @@ def parse_headers(raw: bytes) -> Message:
     return parse_message(raw, problem="Only its header was read.")
 
 
-def _parse(raw: bytes, problem: str | None) -> Message:
+def attachment_of(raw: bytes, index: int) -> File:
+    """The file that `Message.attachments` lists at that index."""
+    root, _ = _root(raw)
+    divide(root)
+    part = attached_parts(root)[index]
+    return File(part.name, part.content(), part.media_type)
+
+
+def _root(raw: bytes) -> tuple[Part, bool]:
+    """The mail's top part, and whether all of its header was read."""
     if b"\n" not in raw:
         raw = raw.replace(b"\r", b"\n")
     lead_in = _LEAD_IN.match(raw)
     start = lead_in.end() if lead_in else 0
-    root, body = read_part(raw, start, len(raw)), Body()
-    is_whole_header = root.start - start <= MAX_HEADER_BYTES
+    root = read_part(raw, start, len(raw))
+    return root, root.start - start <= MAX_HEADER_BYTES
+
+
+def _parse(raw: bytes, problem: str | None) -> Message:
+    (root, is_whole_header), body = _root(raw), Body()
     if problem is None:
         try:
             if not is_whole_header:

@@ -8,7 +8,7 @@ from mailhold.errors import Refused
 from mailhold.message.addresses import checked_address, matches
 from mailhold.message.mime_write import one_line
 from mailhold.message.model import Identity, Mailbox, Message
-from mailhold.message.safe import safe_read
+from mailhold.message.safe import WITHHELD, safe_preview, safe_read
 from mailhold.message.wire import MAX_LINE, folded
 
 MAX_QUOTED_LINES = 200
@@ -32,7 +32,7 @@ def reply_identity(parent: Message, identities: Sequence[Identity], *, ours: boo
 
 
 def reply_subject(parent: Message) -> str:
-    subject = safe_read(parent).subject
+    subject = _unless_withheld(safe_preview(parent, whole_links=True).subject)
     return f"Re: {_REPLY_PREFIXES.sub('', subject, count=1)}".rstrip()
 
 
@@ -60,15 +60,19 @@ def threading_headers(parent: Message) -> bytes:
 
 
 def quoted(parent: Message) -> str:
-    """The parent's safe text below an attribution line, or "" if it has no text."""
-    safe = safe_read(parent)
+    """The parent's safe text below an attribution line, or "" if it has none or is withheld."""
+    safe = safe_read(parent, whole_links=True)
     text = safe.text.strip("\n").rstrip()
-    if not text:
+    if safe.withheld or not text:
         return ""
     kept = "\n".join(text[:MAX_QUOTED_CHARACTERS].split("\n")[:MAX_QUOTED_LINES])
     lines = kept.splitlines() + (["[...]"] if kept != text else [])
     marked = [(f">{line}" if line.startswith(">") else f"> {line}").rstrip() for line in lines]
     return "\n".join([_attribution(parent, safe.sender_name), *marked])
+
+
+def _unless_withheld(subject: str) -> str:
+    return "" if subject == WITHHELD else subject
 
 
 def _attribution(parent: Message, name: str) -> str:

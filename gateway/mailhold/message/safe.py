@@ -1,44 +1,150 @@
-"""The one reading of a mail that agents and models are given."""
+"""The one reading of a mail that agents, models, snippets and exports are given."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from mailhold.errors import Refused
+from mailhold.message import quotes
 from mailhold.message.characters import one_line, seen_characters
+from mailhold.message.codes import mask_codes
+from mailhold.message.flags import WITHHOLDING, flags_of
+from mailhold.message.links import split_links
 from mailhold.message.model import Attachment, Message
+from mailhold.message.snippet import snippet
 
-MAX_TEXT_CHARACTERS = 50_000
+PAGE_CHARACTERS = 20_000
+# Stands for a subject, name or file name that carries an attack.
+WITHHELD = "[withheld]"
+
 _MAX_SUBJECT_CHARACTERS = 1000
 _MAX_NAME_CHARACTERS = 255
 
 
 @dataclass(frozen=True, slots=True)
 class SafeRead:
+    """All of its text is still the sender's, and so untrusted."""
+
     subject: str
     sender_name: str
     text: str
+    # Without the quoted history. It is the same on every page, and at most one page long.
+    new_text: str
     attachments: tuple[Attachment, ...]
     flags: tuple[str, ...]
-    truncated: bool
+    withheld: bool
+    page: int
+    pages: int
 
 
-def safe_read(message: Message) -> SafeRead:
-    """What a person would see of the mail and no more, at a length that a model can take."""
-    text = seen_characters(message.text)
-    left_out = len(text) - MAX_TEXT_CHARACTERS
-    if left_out > 0:
-        text = f"{text[:MAX_TEXT_CHARACTERS]}\n\n[Cut here. Characters not shown: {left_out:,}.]"
+@dataclass(frozen=True, slots=True)
+class SafePreview:
+    subject: str
+    sender_name: str
+    attachments: tuple[Attachment, ...]
+    snippet: str
+    withheld: bool
+
+
+def is_withheld(flags: Iterable[str]) -> bool:
+    """Whether mail with these flags has its body withheld until a reviewer releases it."""
+    return not WITHHOLDING.isdisjoint(flags)
+
+
+def safe_read(
+    message: Message, *, whole_links: bool = False, released: bool = False, page: int = 1
+) -> SafeRead:
+    """One page of what a person would see, without codes. Raises `Refused` for no such page."""
+    reader = _Reader(message, whole_links, is_withheld(message.flags) and not released)
+    whole = _notice(message.flags) if reader.withheld else reader.treated(message.text)
+    pages = _pages(whole)
+    if not 1 <= page <= len(pages):
+        choice = "page 1, its only one" if len(pages) == 1 else f"a page from 1 to {len(pages)}"
+        raise Refused(f"This mail has no page {page}. Ask for {choice}.")
+    text = pages[page - 1]
+    if page < len(pages):
+        text += f"\n[Page {page} of {len(pages)} ends here. The text goes on in page {page + 1}.]"
+    new = message.text if reader.withheld else quotes.new_text(message)
+    new_text, *more = pages if new == message.text else _pages(reader.treated(new))
+    if more:
+        new_text += "\n[The new text is cut here. The pages of the whole text have the rest.]"
     return SafeRead(
-        subject=_line(message.subject, _MAX_SUBJECT_CHARACTERS),
-        sender_name=_line(message.sender.name, _MAX_NAME_CHARACTERS) if message.sender else "",
+        subject=reader.subject(),
+        sender_name=reader.sender_name(),
         text=text,
-        attachments=tuple(
-            replace(file, name=_line(file.name, _MAX_NAME_CHARACTERS))
-            for file in message.attachments
-        ),
+        new_text=new_text,
+        attachments=reader.attachments(),
         flags=message.flags,
-        truncated=left_out > 0,
+        withheld=reader.withheld,
+        page=page,
+        pages=len(pages),
     )
 
 
-def _line(text: str, limit: int) -> str:
-    line = one_line(seen_characters(text))
-    return line if len(line) <= limit else f"{line[: limit - 1]}…"
+def safe_preview(
+    message: Message,
+    *,
+    around: Sequence[str] = (),
+    whole_links: bool = False,
+    released: bool = False,
+) -> SafePreview:
+    """For lists of mail. The snippet is near the first word of `around` that the text has."""
+    reader = _Reader(message, whole_links, is_withheld(message.flags) and not released)
+    return SafePreview(
+        subject=reader.subject(),
+        sender_name=reader.sender_name(),
+        attachments=reader.attachments(),
+        snippet="" if reader.withheld else snippet(message.text, around, reader.treated),
+        withheld=reader.withheld,
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class _Reader:
+    message: Message
+    whole_links: bool
+    withheld: bool
+
+    def subject(self) -> str:
+        return self._line(self.message.subject, _MAX_SUBJECT_CHARACTERS)
+
+    def sender_name(self) -> str:
+        sender = self.message.sender
+        return self._line(sender.name, _MAX_NAME_CHARACTERS) if sender else ""
+
+    def attachments(self) -> tuple[Attachment, ...]:
+        return tuple(
+            replace(file, name=self._line(file.name, _MAX_NAME_CHARACTERS))
+            for file in self.message.attachments
+        )
+
+    def treated(self, text: str) -> str:
+        prose, links = split_links(seen_characters(text), whole=self.whole_links)
+        # NUL, which seen text never has, holds each link's place: no digits in it are a code.
+        masked = mask_codes("\0".join(prose), self.message.subject)
+        if not links:
+            return masked
+        return "".join(map("".join, zip(masked.split("\0"), [*links, ""], strict=True)))
+
+    def _line(self, text: str, limit: int) -> str:
+        if self.withheld and is_withheld(flags_of(seen_characters(text))):
+            return WITHHELD
+        line = one_line(self.treated(text))
+        return line if len(line) <= limit else f"{line[: limit - 1]}…"
+
+
+def _notice(flags: Iterable[str]) -> str:
+    return (
+        f"[The text of this mail is withheld. Its injection flags: {', '.join(flags)}. "
+        "A reviewer can release it.]"
+    )
+
+
+def _pages(text: str) -> list[str]:
+    """Each ends with a line, or inside a very long line with a word."""
+    pages, start = [], 0
+    while len(text) - start > PAGE_CHARACTERS:
+        earliest, latest = start + PAGE_CHARACTERS * 3 // 5, start + PAGE_CHARACTERS
+        end = text.rfind("\n", earliest, latest) + 1 or text.rfind(" ", earliest, latest) + 1
+        pages.append(text[start : end or latest])
+        start = end or latest
+    return [*pages, text[start:]]

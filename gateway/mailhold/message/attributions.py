@@ -1,0 +1,179 @@
+"""The lines with which mail programs introduce an earlier mail."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+_MAX_CHARACTERS = 400
+_MAX_WRAPPED_LINES = 4
+_MAX_BLOCK_LINES = 40
+
+_WROTE = (
+    r"(?:\b(?:wrote|writes|said|schrieb|schreibt|a [ée]crit|escribi[óo]|escreveu|ha scritto|scrive"
+    r"|va escriure|schreef|geschreven|geschrieben|skrev|skrifaði|kirjoitti|kirjutas|rakstīja|rašė"
+    r"|napisa[łl]a?|pisze|napisao|naps?[aí]s?a?la?|írta|a scris|yazdı|έγραψε|написала?|написав|пишет"
+    r"|пише|писала?|написа|menulis|đã viết|כתבה?|كتب|نوشت|ने लिखा)\b|写道|寫道|書きました|のメール|작성|เขียนว่า)"
+)
+_VERB = re.compile(_WROTE, re.IGNORECASE)
+_VERB_LAST = re.compile(rf"{_WROTE}(?:\(\w{{1,3}}\)|/\w{{1,2}})?\s?[:：]?$", re.IGNORECASE)
+_ADDRESS = re.compile(r"[\w.+=-]@[\w-]+\.\w")
+_CLOCK = re.compile(r"(?<!\d)\d{1,2}(?:[:h]\d\d|\.\d\d(?![./\d]))")
+_DATE = re.compile(r"(?<!\d)(?:(?:19|20)\d\d|\d{1,2}([./-])\d{1,2}\1\d\d)(?!\d)")
+_PREPOSITION = r"on|at|le|am|el|em|no dia|il(?: giorno)?|in data|op|den|på|w dniu|dnia|dne|dňa|pada"
+_PREPOSITION += r"|vào(?: lúc)?|în|στις|בתאריך|ב-|في|در|在|于|於|เมื่อ|in a message dated"
+# A date or a time comes first, after a preposition and the names of day and month at most.
+_DATE_FIRST = re.compile(
+    rf"(?:(?:{_PREPOSITION}) ?(?:[^\s\d]{{1,14}} ){{0,3}}|[^\s\d]{{1,14}} (?:\w{{1,3}}\.? )?"
+    r"|\w{2,12}, \w{3,9}\.? )?\d",
+    re.IGNORECASE,
+)
+_NAME_FIRST = re.compile(
+    rf"(?:\"[^\"]{{0,80}}\" ?|(?:[^\s<@!?]{{1,40}} ){{0,6}})(?:[<(]? ?[\w.+=-]{{1,64}}@|{_WROTE})"
+    r"|(?:quoting|zitat von|citando|citeren|in (?:article|message)) ",
+    re.IGNORECASE,
+)
+_QUOTING = re.compile(r"(?:quoting|zitat von|citando|citeren) ", re.IGNORECASE)
+# Some programs leave no break between the answer and the attribution.
+_RUN_ON = re.compile(r"(?:On|Le|Am|El|Em|Op|Il giorno) (?:\w{2,10}\.?,? ){0,2}\d{1,4}\b")
+_SENTENCE_END = re.compile(r"[!?。]|\b[a-z]{5,}\.(?: |$)")
+_EARLIER_MAIL = (
+    r"(?:original|forwarded|reply|previous) (?:message|e-?mail|appointment)(?: follows)?|original"
+    r"|forwarded (?:message from|by) .*|(?:ursprüngliche|weitergeleitete|original-?) ?nachricht"
+    r"|(?:message|e-?mail|mail|courriel) (?:d['’]origine|original|transféré|initial)"
+    r"|mensa(?:je|gem) (?:original|reenviado|encaminhada)|missatge original|mesaj(?:ul)? original"
+    r"|messaggio (?:originale|inoltrato)|(?:oorspronkelijk|origineel|doorgestuurd) bericht"
+    r"|(?:oprindelig|opprinnelig|original|videresendt) ?(?:besked|meddelelse|melding)"
+    r"|(?:ursprungligt|original|vidarebefordrat) ?meddelande|(?:alkuperäinen|välitetty) viesti"
+    r"|(?:oryginalna|przekazana) wiadomość|wiadomość (?:oryginalna|przekazana dalej)"
+    r"|původní (?:zpráva|e-mail)|pôvodná správa|eredeti (?:üzenet|levél)|(?:orijinal|özgün) \w+"
+    r"|(?:исходное|пересылаемое|пересланное|перенаправленное) сообщение|αρχικό μήνυμα"
+    r"|原始邮件|原始郵件|邮件原件|回复的原邮件|转发的?邮件|元のメッセージ|転送メッセージ|원본 (?:메일|메시지)"
+)
+_BANNER = re.compile(
+    rf"[-_=‐—]{{2,}} ?(?:{_EARLIER_MAIL}) ?[-_=‐—]{{2,}}"
+    r"|(?:begin forwarded message|anfang der weitergeleiteten (?:nachricht|e[-‑]mail)"
+    r"|début du message (?:transféré|réexpédié)|inicio del mensaje reenviado"
+    r"|inizio messaggio inoltrato|begin doorgestuurd bericht|início da mensagem \w+"
+    r"|начало переадресованного сообщения) ?:"
+    r"|\W*(?:please )?(?:type your )?(?:reply|write)(?: only)? above this line\W*",
+    re.IGNORECASE,
+)
+_FIELD = re.compile(r"\*{0,2}([^\W\d][^:：*\d]{0,24}?) ?\*{0,2}[:：]")
+_FIELD_NAMES = {
+    "from": "from|von|de|da|van|fra|från|frá|lähettäjä|od|feladó|de la|kimden|gönderen|от|от кого"
+    "|від|від кого|από|מאת|من|dari|từ|จาก|发件人|寄件者|寄件人|差出人|送信者|보낸사람",
+    "date": "sent|date|gesendet|datum|envoyé|envoyé le|enviado|enviado el|enviada|enviada em|fecha"
+    "|enviado em|data|inviato|verzonden|sendt|dato|skickat|lähetetty|päivämäärä|wysłano|odesláno"
+    "|elküldve|dátum|trimis|gönderildi|tarih|отправлено|дата|надіслано|στάλθηκε|נשלח|تاريخ الإرسال"
+    "|dikirim|đã gửi|ส่ง|发送时间|发送日期|时间|日期|寄件日期|送信日時|日時|日付|보낸날짜|날짜",
+    "to": "to|an|à|a|pour|para|aan|til|till|vastaanottaja|do|komu|címzett|către|kime|кому|προς|אל"
+    "|إلى|kepada|đến|ถึง|收件人|收件者|宛先|받는사람",
+    "subject": "subject|betreff|objet|sujet|asunto|assunto|oggetto|onderwerp|emne|ämne|aihe|temat"
+    "|předmět|predmet|tárgy|subiect|konu|тема|θέμα|נושא|الموضوع|subjek|chủ đề|เรื่อง|主题|主旨|件名"
+    "|제목",
+    "other": "cc|bcc|reply-to|importance|attachments|message-id|organization|kopie|kopia|kopi|copie"
+    "|copie à|antwort an|répondre à|responder a|wichtigkeit|dw|копия|抄送|副本|참조",
+}
+_FIELD_KINDS = {
+    name.replace(" ", ""): kind for kind, names in _FIELD_NAMES.items() for name in names.split("|")
+}
+
+
+class Attribution(NamedTuple):
+    # The number of lines that it takes up.
+    length: int
+    # Whether only a program writes so. Then what follows is quoted even if it is not marked.
+    is_certain: bool
+    # The writer's own words on its first line.
+    own_words: str = ""
+
+
+def attribution_at(lines: Sequence[str], start: int) -> Attribution | None:
+    """The attribution that starts at this line. Lines have single spaces, and none at the ends."""
+    first = lines[start]
+    if len(first) <= _MAX_CHARACTERS and _BANNER.fullmatch(first.strip("* ")):
+        return Attribution(1, True)
+    if length := _header_block(lines, start):
+        return Attribution(length, True)
+    sentence = ""
+    for length, line in enumerate(lines[start : start + _MAX_WRAPPED_LINES], 1):
+        # A wrapped address can leave its closing bracket at the start of a line.
+        is_quote = line.startswith(">") and sentence.count("<") <= sentence.count(">")
+        if not line or is_quote or len(sentence) + len(line) > _MAX_CHARACTERS:
+            break
+        if length > 1 and _is_whole(line):
+            break
+        sentence = f"{sentence} {line}".strip("-_* ")
+        if sentence.endswith((":", "：")) or _VERB_LAST.search(sentence[-24:]):
+            following = lines[start + length] if start + length < len(lines) else ""
+            if following not in (":", "："):
+                return _sentence(sentence, first, length)
+    return None
+
+
+def _is_whole(line: str) -> bool:
+    """Whether the line starts an attribution by itself, so that it continues none."""
+    return bool(_RUN_ON.match(line) or (_DATE_FIRST.match(line) and _is_dated_and_signed(line)))
+
+
+def _is_dated_and_signed(text: str) -> bool:
+    return bool(_DATE.search(text) and _ADDRESS.search(text))
+
+
+def _sentence(sentence: str, first: str, length: int) -> Attribution | None:
+    """Such as `On 4 March 2025, Pat <pat@example.com> wrote:`."""
+    own_words = ""
+    run_on = _RUN_ON.search(first)
+    if run_on and first[: run_on.start()].strip("-_* "):
+        own_words = first[: run_on.start()].rstrip()
+        sentence = sentence[sentence.find(run_on[0]) :]
+    has_verb, has_address = bool(_VERB.search(sentence)), bool(_ADDRESS.search(sentence))
+    has_date, has_clock = bool(_DATE.search(sentence)), bool(_CLOCK.search(sentence))
+    is_date_first = _DATE_FIRST.match(sentence) and (has_date or has_clock)
+    if length > 1 and (
+        not (has_address or has_clock)
+        or not (own_words or any(map(str.isdigit, first)) or "<" in first)
+        or _SENTENCE_END.search(first[len(own_words) :])
+    ):
+        return None
+    if is_date_first or _NAME_FIRST.match(sentence):
+        # Without a verb, the author comes last: `4 March 2025, Pat <pat@example.com>:`.
+        is_author_last = has_address and sentence.rstrip(":： ").endswith((">", ")", "]"))
+        if has_verb:
+            is_certain = has_date + has_clock + has_address >= 2
+        else:
+            is_certain = is_author_last and has_date and has_clock
+        if is_certain or (is_author_last and (has_date or _QUOTING.match(sentence))):
+            return Attribution(length, is_certain, own_words)
+        if has_verb and (is_date_first or has_address or has_date or sentence.count(" ") <= 3):
+            return Attribution(length, False, own_words)
+    return Attribution(1, False, first) if has_verb and length == 1 else None
+
+
+def _header_block(lines: Sequence[str], start: int) -> int:
+    """The length of a block such as Outlook's From, Sent, To and Subject, or 0."""
+    if not _field_kind(lines[start]):
+        return 0
+    values: dict[str, str] = {}
+    kind, length, gap = "", 0, 0
+    for number, line in enumerate(lines[start : start + _MAX_BLOCK_LINES], 1):
+        if named := _field_kind(line):
+            if named in values and named != "other":
+                break
+            kind, length, gap = named, number, 0
+            values[kind] = line[:_MAX_CHARACTERS]
+        elif line and not gap and "@" in line:
+            values[kind] += line[:_MAX_CHARACTERS]
+        elif (gap := gap + 1) > 1:
+            break
+    # A journey too has a From, a To and a Date, but no subject and no address.
+    has_address = _ADDRESS.search(values.get("from", "") + values.get("to", ""))
+    has_date = any(map(str.isdigit, values.get("date", "")))
+    signs = bool(has_address) + has_date + ("subject" in values)
+    is_enough = signs >= 2 and len(values.keys() - {"other"}) >= 3
+    return length if "from" in values and is_enough else 0
+
+
+def _field_kind(line: str) -> str | None:
+    field = _FIELD.match(line)
+    return _FIELD_KINDS.get(field[1].lower().replace(" ", "")) if field else None

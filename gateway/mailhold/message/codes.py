@@ -1,0 +1,178 @@
+"""Masks one-time codes, which are told from other numbers by the words around them."""
+
+import re
+
+from mailhold.message.folding import fold
+
+MASK = "[code hidden]"
+# How far from a code the words that name it may stand.
+REACH = 200
+
+
+def _words(pattern: str) -> re.Pattern[str]:
+    """A pattern for folded text, so written in lower case."""
+    return re.compile(fold(pattern))
+
+
+_SHAPE = re.compile(
+    r"[0-9０-９A-Za-z](?<![0-9０-９A-Za-z_#$€£¥₹+@/.-].)(?:"
+    r"(?<=\d)(?<!\d[ ,:].)(?:\d{2}[ \xa0-]\d{3}|\d{3}[ -]\d{4}|(?:\s{1,2}\d){3,7}|\d{3,7})(?! \d)"
+    r"|(?<=[A-Z])[A-Z]?-\d{5,8}"
+    r"|(?<=[A-Z0-9])[A-Z0-9]{2,4}(?:-[A-Z0-9]{3,5}){1,2}"
+    r"|(?<=[A-Z])[A-Z]{5,7}(?<![A-Z]{9})(?=[.]?[ \t]*(?:\n|\Z))"
+    r"|(?:(?<=\d)(?=\d{0,8}[A-Za-z])|(?<=[A-Za-z])(?=[A-Za-z]{0,8}\d))[A-Za-z0-9]{4,9}"
+    r")(?![0-9０-９A-Za-z_%€@]|[-/.,:][0-9A-Za-z])"
+)
+_CODE = (
+    r"(?:\b(?:\w{0,16}code|codes|codigo|codice|\w{0,16}kod[eu]?|pin|token|код\w{0,2}|key)\b"
+    r"|码|碼|コード|코드|رمز|कोड)"
+)
+_ANY_CUE = tuple(
+    map(
+        fold,
+        [
+            "cod",
+            "kod",
+            "pin",
+            "token",
+            "otp",
+            "pass",
+            "key",
+            "tan",
+            "verif",
+            "sign",
+            "log",
+            "2fa",
+            "mfa",
+            "senha",
+            "contrase",
+            "wort",
+            "код",
+            "пароль",
+            "码",
+            "碼",
+            "コード",
+            "パスワード",
+            "番号",
+            "코드",
+            "번호",
+            "رمز",
+            "कोड",
+        ],
+    )
+)
+_ONE_TIME = _words(
+    r"\b(?:t?otp|2fa|mfa|m?tan(?=:| lautet)|"
+    r"(?:verification|security|authentication|authenticator|log[ -]?in|sign[ -]?(?:in|on|up)|reset"
+    r"|recovery|backup|activation|validation|two[ -](?:factor|step)|(?:\d|four|six|eight)[ -]digit)"
+    r"\s+(?:pass)?(?:codes?|pin|token)|verification\s+number"
+    r"|(?:one[ -]?time|single[ -]use|temporary)\s+(?:pass)?(?:codes?|pin|password|token|key)"
+    r"|(?:bestatigungs|sicherheits|verifizierungs|anmelde|einmal|verificatie|beveiligings|inlog)"
+    r"-?(?:code|passwort|kennwort)"
+    r"|(?:code|codigo|codice)\s+(?:de|di|d')\s*(?:verifica\w*|securite|seguridad|seguranca"
+    r"|sicurezza|connexion|acces+o|authentification|validation)|code\s+a\s+usage\s+unique"
+    r"|kod\s+weryfikacyjny|dogrulama\s+kodu|код\s+(?:подтверждения|безопасности|для\s+входа)"
+    r"|(?:одноразовый|проверочный)\s+(?:код|пароль))"
+    r"|验证码|驗證碼|校验码|动态密码|認証コード|確認コード|認証番号|ワンタイム|인증\s?(?:번호|코드)|رمز التحقق"
+)
+_SIGNING_IN = _words(
+    r"verif|authenticat|\b(?:sign|log)(?:ging|ing)?[ -]?(?:in|on)\b|\breset\b|one[ -]time"
+    r"|(?:expires?|valid)\s[^.]{0,20}\bmin|(?:not|n't|never)\s+share|n(?:o|')t\s+request"
+    r"|(?:confirm|activate)\s+your\s+(?:e-?mail|account|identity|address)"
+    r"|anmeld|connexion|connecter|iniciar\s+sesion|вход|登录|ログイン|로그인"
+)
+_CODE_WORD = _words(_CODE)
+_OTHER_CODE = _words(
+    r"\b(?:discount|promo\w*|coupon|voucher|gift|offer|referral|post|postal|zip|area|country|sort"
+    r"|swift|bank|tax|error|status|exit|response|product|item|tracking|booking|reservation|door"
+    r"|gate|source|bar|rabatt|gutschein)[ -]?code|code\s+(?:promo|postal)"
+    r"|codigo\s+(?:postal|promocional|de\s+des)|промокод|优惠码"
+)
+_SHOPPING = _words(r"\d ?%|\bcheckout\b|\bdiscount|\bcoupon|\bpromo|\bfree shipping")
+_OTHER_NUMBER = _words(
+    r"(?:\b(?:order|invoice|ticket|case|ref|reference|account|customer|booking|tracking|id|call"
+    r"|phone|tel|fax|ext|box|suite|room|port|error|version|build|rfc|copyright|usd|eur|gbp|chf"
+    r"|ending(?: in)?|in|on|at|since|until|from|by|of)"
+    r"(?: (?:number|no|id))?(?: is)?|\(c\)|[$)])[.:# ]{0,3}$"
+)
+_UNIT = _words(
+    r" ?(?:usd|eur|euros?|gbp|chf|dollars|users|times|points|bytes|ms|年|円|元)(?![a-z])"
+)
+# What may stand between a code's name and the code.
+_LEADS_TO = _words(
+    r"(?:[^.!?\d]{0,70}(?:[:=]|\b(?:is|ist|lautet|est|es|e|to|below|это)\b|是|为|為|は|는|은))?"
+    r"[\s:*\"'\[(>【「-]*$"
+)
+_IS_YOUR = _words(
+    r"[\s*\"'\])】」-]*(?:is|as|ist|est|es|e|это|ваш|是|为|が|は)(?![a-z])[^.!?\d]{0,60}"
+)
+_ENTER = _words(r"\b(?:enter|use|type|input)\s+$")
+_TO_SIGN_IN = _words(
+    r"\s+to\s+(?:verify|(?:sign|log)[ -]?in|authenticate|reset|confirm\s+your\s+(?:e|acc|id))"
+)
+_DATE_OR_YEAR = re.compile(r"(?:19|20)\d\d(?:-(?:19|20)\d\d)?")
+
+
+def mask_codes(text: str, subject: str = "") -> str:
+    """The subject may be all that says what a code in the text is for."""
+    subject = fold(subject[:REACH])
+    folded = f"{subject}\n{fold(text)}"
+    if not any(cue in folded for cue in _ANY_CUE):
+        return text
+    return _SHAPE.sub(lambda found: MASK if _is_code(found, subject) else found[0], text)
+
+
+def _is_code(found: re.Match[str], subject: str) -> bool:
+    text, (start, end) = found.string, found.span()
+    before, after = fold(text[max(0, start - REACH) : start]), fold(text[end : end + REACH])
+    around = f"{subject}\n{before} {after}"
+    if not any(cue in around for cue in _ANY_CUE):
+        return False
+    if _UNIT.match(after) or _OTHER_NUMBER.search(before[-30:]):
+        return False
+    if _ENTER.search(before[-12:]) and _TO_SIGN_IN.match(after):
+        return True
+    has_digits = any(map(str.isdigit, found[0]))
+    is_your = _IS_YOUR.match(after)
+    name = is_your[0] if is_your else _name_before(before, directly=not has_digits)
+    if _OTHER_CODE.search(name):
+        return False
+    if _ONE_TIME.search(name):
+        return not _SHOPPING.search(around) or bool(_SIGNING_IN.search(around))
+    if not has_digits and "-" not in found[0]:
+        return False
+    if _CODE_WORD.search(name):
+        is_six_digits = len(found[0]) == 6 and found[0].isdigit() and "your code" in name
+        is_for_access = is_six_digits or _ONE_TIME.search(around) or _SIGNING_IN.search(around)
+        return bool(is_for_access) and not _SHOPPING.search(around)
+    return _stands_alone(before, after) and _is_announced(found[0], before, around)
+
+
+def _name_before(before: str, *, directly: bool) -> str:
+    """The last words for a code, with what qualifies them, if they lead up to this place."""
+    before = before[-130:]
+    names = [*_ONE_TIME.finditer(before), *_CODE_WORD.finditer(before)]
+    if not names:
+        return ""
+    last = max(names, key=lambda name: (name.end(), -name.start()))
+    between = before[last.end() :]
+    if not _LEADS_TO.match(between) or (directly and ":" not in between and "is" not in between):
+        return ""
+    return before[max(0, last.start() - 14) : last.end() + 14]
+
+
+def _stands_alone(before: str, after: str) -> bool:
+    line = before.rpartition("\n")[2] + after.partition("\n")[0]
+    return not line.strip(" \t>*|[]\"'")
+
+
+def _is_announced(code: str, before: str, around: str) -> bool:
+    if _DATE_OR_YEAR.fullmatch(code) or _OTHER_CODE.search(before) or _SHOPPING.search(around):
+        return False
+    # A postcode may have a line to itself, below the rest of an address.
+    label = before.rstrip(" \t\n>*|[\"'")[-30:]
+    if _OTHER_NUMBER.search(label) and label.endswith((":", "#", "number")):
+        return False
+    if _ONE_TIME.search(around):
+        return True
+    return bool(_CODE_WORD.search(around) and _SIGNING_IN.search(around))
