@@ -11,8 +11,9 @@ _MAX_BLOCK_LINES = 40
 _WROTE = (
     r"(?:\b(?:wrote|writes|said|schrieb|schreibt|a [ée]crit|escribi[óo]|escreveu|ha scritto|scrive"
     r"|va escriure|schreef|geschreven|geschrieben|skrev|skrifaði|kirjoitti|kirjutas|rakstīja|rašė"
-    r"|napisa[łl]a?|pisze|napisao|naps?[aí]s?a?la?|írta|a scris|yazdı|έγραψε|написала?|написав|пишет"
-    r"|пише|писала?|написа|menulis|đã viết|כתבה?|كتب|نوشت|ने लिखा)\b|写道|寫道|書きました|のメール|작성|เขียนว่า)"
+    r"|napisa[łl]a?|pisze|napisao|naps?[aí]s?a?la?|írta|a scris|yazdı|έγραψε|написала?|написав"
+    r"|пишет|пише|писала?|написа|menulis|đã viết|כתבה?|كتب|نوشت|ने लिखा)\b"
+    r"|写道|寫道|書きました|のメール|작성|เขียนว่า)"
 )
 _VERB = re.compile(_WROTE, re.IGNORECASE)
 _VERB_LAST = re.compile(rf"{_WROTE}(?:\(\w{{1,3}}\)|/\w{{1,2}})?\s?[:：]?$", re.IGNORECASE)
@@ -47,7 +48,8 @@ _EARLIER_MAIL = (
     r"|(?:oryginalna|przekazana) wiadomość|wiadomość (?:oryginalna|przekazana dalej)"
     r"|původní (?:zpráva|e-mail)|pôvodná správa|eredeti (?:üzenet|levél)|(?:orijinal|özgün) \w+"
     r"|(?:исходное|пересылаемое|пересланное|перенаправленное) сообщение|αρχικό μήνυμα"
-    r"|原始邮件|原始郵件|邮件原件|回复的原邮件|转发的?邮件|元のメッセージ|転送メッセージ|원본 (?:메일|메시지)"
+    r"|原始邮件|原始郵件|邮件原件|回复的原邮件|转发的?邮件"
+    r"|元のメッセージ|転送メッセージ|원본 (?:메일|메시지)"
 )
 _BANNER = re.compile(
     rf"[-_=‐—]{{2,}} ?(?:{_EARLIER_MAIL}) ?[-_=‐—]{{2,}}"

@@ -17,6 +17,8 @@ _TEXT_TYPES = ("text/plain", "text/html", "text/enriched", "text/richtext", "tex
 class Body:
     text: str = ""
     attachments: list[Attachment] = field(default_factory=list)
+    # The passages that the HTML hides, and whether they are more than a preview line.
+    hidden: list[str] = field(default_factory=list)
     hides_text: bool = False
 
 
@@ -29,7 +31,7 @@ def read_body(root: Part) -> Body:
         # Some programs give the mail's own text a file name.
         if not body.text and part.media_type in _TEXT_TYPES and not _is_attached(part):
             body.text = reader.leaf_text(part)
-    body.hides_text = reader.hides_text
+    body.hidden, body.hides_text = reader.unseen, reader.hides_text
     return body
 
 
@@ -42,6 +44,7 @@ class _Reader:
 
     def __init__(self) -> None:
         self.hides_text = False
+        self.unseen: list[str] = []
         self._hidden: list[str] = []
         self._bytes = 0
         self._tags = 0
@@ -104,6 +107,7 @@ class _Reader:
             raise PastLimit(f"Its HTML has more than {MAX_HTML_TAGS:,} tags.")
         page = read_html(source)
         self._hidden += page.hidden
+        self.unseen += page.unseen
         self.hides_text |= page.hides_text
         return page.text
 

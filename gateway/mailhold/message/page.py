@@ -24,6 +24,8 @@ class Page:
     hidden: tuple[str, ...]
     # Whether they are more than the preview line that newsletters start with.
     hides_text: bool
+    # All that is not shown: those passages, the preview line, and comments in prose.
+    unseen: tuple[str, ...] = ()
 
 
 class Writer:
@@ -131,6 +133,7 @@ class Writer:
             text,
             tuple(" ".join(passage.split()) for passage in hidden if new_words(passage) >= 3),
             new_words(" ".join(hidden)) >= 3 or any(new_words(c) >= 5 for c in self._comments),
+            tuple(filter(None, (preheader, " ".join(self._hidden), *self._comments))),
         )
 
     def _write(self, text: str) -> None:

@@ -4,7 +4,8 @@ import re
 
 from mailhold.message.addresses import read_author, read_mailboxes
 from mailhold.message.body import Body, attached_parts, read_body
-from mailhold.message.characters import hides_characters, is_plain, one_line
+from mailhold.message.characters import is_plain, one_line
+from mailhold.message.flags import flags_of
 from mailhold.message.headers import MAX_HEADER_BYTES, Headers, read_date, read_ids
 from mailhold.message.kinds import kind_of, returned_id
 from mailhold.message.mime import Part, PastLimit, divide, read_part
@@ -83,11 +84,8 @@ def _message(root: Part, body: Body, problem: str | None, is_whole_header: bool)
     delivered_to = read_mailboxes(
         value for name in _DELIVERY_HEADERS for value in headers.all(name)
     )
-    names = [subject, sender.name if sender else "", *(file.name for file in body.attachments)]
-    flags = {
-        "hidden_text": body.hides_text,
-        "invisible_characters": any(map(hides_characters, [*names, body.text])),
-    }
+    authors = (sender,) if sender else read_mailboxes(headers.all("from"))
+    names = [subject, *(each.name for each in authors), *(file.name for file in body.attachments)]
     return Message(
         message_id=_first(read_ids(headers.first("message-id"))),
         original_message_id=_first(read_ids(headers.first("x-microsoft-original-message-id"))),
@@ -95,7 +93,7 @@ def _message(root: Part, body: Body, problem: str | None, is_whole_header: bool)
         references=references,
         date=read_date(headers.first("date")),
         sender=sender,
-        authors=(sender,) if sender else read_mailboxes(headers.all("from")),
+        authors=authors,
         reply_to=read_mailboxes(headers.all("reply-to")),
         to=read_mailboxes(headers.all("to")),
         cc=read_mailboxes(headers.all("cc")),
@@ -105,7 +103,7 @@ def _message(root: Part, body: Body, problem: str | None, is_whole_header: bool)
         text=body.text,
         attachments=tuple(body.attachments),
         kind=kind,
-        flags=tuple(name for name, is_raised in flags.items() if is_raised),
+        flags=flags_of(body.text, names=names, hidden=body.hidden, hides_text=body.hides_text),
         authentication_results=_last_hops_results(headers),
         bounced_message_id=bounced,
         problem=problem,

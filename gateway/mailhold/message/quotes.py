@@ -140,7 +140,7 @@ class _Reader:
         return any(_is_answer(self._lines[number]) for number in self._kept[:count])
 
     def _drop_bare_quotes(self) -> None:
-        """Outside a reply, marked lines may be a citation or a command, unless they end the mail."""
+        """Outside a reply, marked lines may be a citation or a command, unless they come last."""
         own = [number for number in self._kept if not self._is_quoted(number)]
         last = next((number for number in reversed(own) if self._lines[number]), None)
         if self._is_reply:
