@@ -40,6 +40,7 @@ def test_an_ordinary_mail(line_end):
         references=("<1@x>", "<2@x>"),
         date=datetime(2025, 3, 4, 15, tzinfo=UTC),
         sender=Mailbox("a@x.test", "Pat"),
+        authors=(Mailbox("a@x.test", "Pat"),),
         reply_to=(Mailbox("r@x.test"),),
         to=(Mailbox("me@x.test"), Mailbox("b@x.test")),
         cc=(Mailbox("c@x.test"),),
@@ -201,7 +202,10 @@ def test_a_header_too_long_to_read_whole_names_no_author():
 
 def test_with_a_problem_given_only_the_header_is_read():
     message = parse_message(HEAD + multipart(b"\nHi"), problem="Too large.")
-    assert message == Message(sender=Mailbox("a@x.test"), subject="Plan", problem="Too large.")
+    author = Mailbox("a@x.test")
+    assert message == Message(
+        sender=author, authors=(author,), subject="Plan", problem="Too large."
+    )
 
 
 def test_a_fault_in_reading_the_body_keeps_the_header_and_quotes_nothing(monkeypatch):
@@ -255,5 +259,5 @@ def test_outside_mail():
         assert normal(message.subject) == normal(row.get("subject", message.subject))
         assert names == sorted(map(normal, row.get("attachments", names)))
         assert all(normal(text) in normal(message.text) for text in row.get("text_contains", []))
-        if message.sender and "from" in row:
-            assert message.sender.address.lower() == row["from"].lower()
+        if "from" in row:
+            assert message.authors[0].address.lower() == row["from"].lower()
