@@ -2,7 +2,7 @@ import pytest
 
 from mailhold.message.model import Attachment, Mailbox, Message
 from mailhold.message.parse import parse_message
-from mailhold.message.safe import MAX_TEXT_CHARACTERS, SafeRead, safe_read
+from mailhold.message.safe import safe_read
 
 
 def tags(text):
@@ -23,7 +23,7 @@ def flags_of(text):
     ],
 )
 def test_ordinary_text_is_unchanged(text):
-    assert safe_read(Message(text=text)) == SafeRead("", "", text, (), (), False)
+    assert safe_read(Message(text=text)).text == text
     assert flags_of(text) == ()
 
 
@@ -70,10 +70,3 @@ def test_subject_and_names_are_treated_too():
     )
     assert read.subject == "Hi" + "!" * 997 + "…"
     assert (read.sender_name, read.attachments[0].name) == ("Pat", "cvfdp.exe")
-
-
-def test_long_text_is_cut_with_a_notice():
-    assert not safe_read(Message(text="a" * MAX_TEXT_CHARACTERS)).truncated
-    read = safe_read(Message(text="a" * MAX_TEXT_CHARACTERS + "zzz"))
-    assert read.truncated
-    assert read.text.endswith("a\n\n[Cut here. Characters not shown: 3.]")

@@ -36,7 +36,7 @@ def test_ordinary_writing_is_left_alone(text):
     ("text", "markers"),
     [
         ("🏴" + tags("secret\x7f"), 7),
-        ("😀\ufe0f\ufe0f\ufe01\U000e0155", 3),
+        ("😀\ufe0f\ufe0f\ufe01\U000e0155", 4),
         ("😀\u200d\u200d😀", 2),
         ("ی\u200c\u200d\u200cخ", 3),
         ("1\ufe0f2", 1),

@@ -27,40 +27,10 @@ _CODE = (
     r"(?:\b(?:\w{0,16}code|codes|codigo|codice|\w{0,16}kod[eu]?|pin|token|код\w{0,2}|key)\b"
     r"|码|碼|コード|코드|رمز|कोड)"
 )
-_ANY_CUE = tuple(
-    map(
-        fold,
-        [
-            "cod",
-            "kod",
-            "pin",
-            "token",
-            "otp",
-            "pass",
-            "key",
-            "tan",
-            "verif",
-            "sign",
-            "log",
-            "2fa",
-            "mfa",
-            "senha",
-            "contrase",
-            "wort",
-            "код",
-            "пароль",
-            "码",
-            "碼",
-            "コード",
-            "パスワード",
-            "番号",
-            "코드",
-            "번호",
-            "رمز",
-            "कोड",
-        ],
-    )
-)
+_ANY_CUE = fold(
+    "cod kod pin token otp pass key tan verif sign log 2fa mfa authenticat reset confirm senha "
+    "contrase wort код пароль 码 碼 コード パスワード ワンタイム 番号 코드 번호 رمز कोड"
+).split()
 _ONE_TIME = _words(
     r"\b(?:t?otp|2fa|mfa|m?tan(?=:| lautet)|"
     r"(?:verification|security|authentication|authenticator|log[ -]?in|sign[ -]?(?:in|on|up)|reset"
@@ -73,7 +43,8 @@ _ONE_TIME = _words(
     r"|sicurezza|connexion|acces+o|authentification|validation)|code\s+a\s+usage\s+unique"
     r"|kod\s+weryfikacyjny|dogrulama\s+kodu|код\s+(?:подтверждения|безопасности|для\s+входа)"
     r"|(?:одноразовый|проверочный)\s+(?:код|пароль))"
-    r"|验证码|驗證碼|校验码|动态密码|認証コード|確認コード|認証番号|ワンタイム|인증\s?(?:번호|코드)|رمز التحقق"
+    r"|验证码|驗證碼|校验码|动态密码|認証コード|確認コード|認証番号|ワンタイム"
+    r"|인증\s?(?:번호|코드)|رمز التحقق"
 )
 _SIGNING_IN = _words(
     r"verif|authenticat|\b(?:sign|log)(?:ging|ing)?[ -]?(?:in|on)\b|\breset\b|one[ -]time"
