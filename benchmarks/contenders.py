@@ -34,18 +34,14 @@ class Contender:
         fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
-    def megabytes(self):
-        pages = int(Path(f"/proc/{self.pid}/statm").read_text().split()[1])
-        return pages * os.sysconf("SC_PAGE_SIZE") / 2**20
-
 
 @contextlib.contextmanager
-def mailhold(dovecot, smtp, imap_port, **approvals):
+def mailhold(dovecot, smtp, imap_port, mailbox=None, **sections):
     """`mailhold run` with default settings, apart from having no undo window."""
-    mailbox = Mailbox(dovecot)
+    mailbox = mailbox or Mailbox(dovecot)
     with tempfile.TemporaryDirectory() as folder:
         home = Home(Path(folder), account_entry(mailbox.address, imap_port, smtp))
-        home.configure(approvals=approvals)
+        home.configure(**sections)
         log = home.path / "handled"
         with contextlib.closing(home):
             with mock.patch.dict(os.environ, BENCHMARK_LOG=str(log)):

@@ -6,6 +6,7 @@ import statistics
 import time
 
 from benchmarks import contenders
+from benchmarks.figures import resident_megabytes, show
 from tests.support.dovecot import Dovecot
 from tests.support.mails import mail
 from tests.support.proxy import Proxy
@@ -21,11 +22,6 @@ def numbered(count):
     return {
         key: mail(BODY, sender=f"s{n}@customer.test", message_id=key) for n, key in enumerate(ids)
     }
-
-
-def show(label, seconds):
-    median, most = statistics.median(seconds) * 1000, max(seconds) * 1000
-    print(f"  {label:<34} median {median:7,.0f} ms   max {most:7,.0f} ms   n={len(seconds)}")
 
 
 def arrival(python, dovecot, smtp):
@@ -92,7 +88,7 @@ def approval(python, dovecot, smtp):
     with (
         Telegram() as telegram,
         contenders.mailhold(
-            dovecot, smtp, dovecot.imaps_port, telegram=telegram.settings()
+            dovecot, smtp, dovecot.imaps_port, approvals={"telegram": telegram.settings()}
         ) as ours,
     ):
         for label, by_button in (("Telegram button", True), ("from another process", False)):
@@ -104,7 +100,7 @@ def idle(python, dovecot, smtp):
     with (
         Telegram() as telegram,
         contenders.mailhold(
-            dovecot, smtp, dovecot.imaps_port, telegram=telegram.settings()
+            dovecot, smtp, dovecot.imaps_port, approvals={"telegram": telegram.settings()}
         ) as ours,
         contenders.hermes(python, dovecot, smtp, dovecot.imaps_port) as peer,
     ):
@@ -115,7 +111,7 @@ def idle(python, dovecot, smtp):
         for name, each in both.items():
             cpu, logins = before[name]
             print(
-                f"  {name:<34} {each.megabytes():4.0f} MB   "
+                f"  {name:<34} {resident_megabytes(each.pid):4.0f} MB   "
                 f"{(each.cpu_seconds() - cpu) / 120:.2%} of a core   "
                 f"{each.mailbox.logins() - logins} logins"
             )
