@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from mailhold.adapter import EmailAdapter, SendResult
-    from mailhold.agent import MessageEvent
+    from mailhold.agent.handler import MessageEvent
 
 __all__ = ["EmailAdapter", "MessageEvent", "SendResult"]
 
-_MODULES = {"EmailAdapter": "adapter", "SendResult": "adapter", "MessageEvent": "agent"}
+_MODULES = {"EmailAdapter": "adapter", "SendResult": "adapter", "MessageEvent": "agent.handler"}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,7 +1,6 @@
 """EmailAdapter: the agent's side of a mailbox, with a guard on every way out."""
 
 import asyncio
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Any, Self
 import structlog
 
 from mailhold import holding
-from mailhold.agent import Answerer, Handler, current_delivery
+from mailhold.agent.handler import Answerer, Handler, current_delivery
 from mailhold.config import Settings, load_settings
 from mailhold.errors import MailholdError, Refused, SettingsError
 from mailhold.inbound.mailroom import Mailroom
@@ -23,13 +22,13 @@ from mailhold.outbound.live import LiveSender
 from mailhold.outbound.proposal import Proposal
 from mailhold.outbound.states import State
 from mailhold.store import Store
+from mailhold.store.agents import DEFAULT_AGENT, NAME, NAME_RULE
 
 log = structlog.get_logger()
 
 Recipients = str | Sequence[str]
 Metadata = Mapping[str, Any] | None
 
-DEFAULT_AGENT = "default"
 _LETTER_KEYS = ("subject", "cc", "bcc", "html", "reply_all", "quote")
 
 
@@ -49,8 +48,8 @@ class EmailAdapter:
     def __init__(self, home: str | Path | None = None, *, agent: str = DEFAULT_AGENT) -> None:
         """Read the settings and open the store. No network. ValueError if they are wrong."""
         default_logging()
-        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", agent):
-            raise SettingsError("An agent's name is up to 64 letters, digits, dots and dashes.")
+        if not NAME.fullmatch(agent):
+            raise SettingsError(NAME_RULE)
         settings = load_settings(home)
         holding.require_account(settings)
         store = holding.open_store(settings)
@@ -58,9 +57,9 @@ class EmailAdapter:
         self._wire(settings, store, agent, LiveSender(settings, store, stands_in=True))
 
     @classmethod
-    def _for_service(cls, settings: Settings, store: Store) -> Self:
+    def _for_service(cls, settings: Settings, store: Store, agent: str = DEFAULT_AGENT) -> Self:
         adapter = cls.__new__(cls)
-        adapter._wire(settings, store, DEFAULT_AGENT, LiveSender(settings, store, stands_in=False))
+        adapter._wire(settings, store, agent, LiveSender(settings, store, stands_in=False))
         return adapter
 
     def _wire(self, settings: Settings, store: Store, agent: str, live: LiveSender) -> None:

@@ -8,10 +8,12 @@ from importlib.util import find_spec
 
 from mailhold import holding, tasks
 from mailhold.adapter import EmailAdapter
-from mailhold.agent import Handler
+from mailhold.agent import Agents
+from mailhold.agent.handler import Handler
 from mailhold.approvals import web
 from mailhold.approvals.playground import Playground
 from mailhold.config import Settings
+from mailhold.doors import open_doors
 from mailhold.errors import Refused, SettingsError
 from mailhold.outbound.courier import GRACE_SECONDS, Courier
 from mailhold.reviewer import Reviewer
@@ -37,6 +39,7 @@ async def service(
         reviewer, adapter = Reviewer(settings, store), EmailAdapter._for_service(settings, store)
         if handler is not None:
             adapter.set_message_handler(handler)
+        agents = Agents(settings, store, adapter._propose)
         page = web.serve(reviewer, lambda: adapter._mailroom.is_ready, playground)
         await stack.enter_async_context(page)
         parts: dict[str, Callable[[], Awaitable[object]]] = {
@@ -46,6 +49,8 @@ async def service(
         running = [asyncio.create_task(tasks.supervise(*part)) for part in parts.items()]
         stack.push_async_callback(tasks.cancel, running, GRACE_SECONDS + 10)
         stack.push_async_callback(adapter.disconnect)
+        # Before the watchers, so that /readyz says yes only once every door listens.
+        await stack.enter_async_context(open_doors(agents))
         await adapter._mailroom.start()
         yield reviewer
 

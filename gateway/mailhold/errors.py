@@ -17,5 +17,25 @@ class NotFound(Refused):
     """No draft, mail or account has that name."""
 
 
+class Forbidden(Refused):
+    """The agent's token does not allow that."""
+
+
+class UnknownToken(Refused):
+    """No agent has that token, or it has been revoked."""
+
+
+class TooLarge(Refused):
+    """Past a stated limit on size, which trying again will not mend."""
+
+
+class TooMany(Refused):
+    """Past a limit on pace or on drafts held. The same request may work later."""
+
+    def __init__(self, message: str, retry_after: float) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
 class StoreError(MailholdError):
     """The store could not be read or written. The command line exits with 1."""

@@ -5,7 +5,7 @@ import structlog
 from mailhold.config import Mode, Settings, make_home, unset_switch_error
 from mailhold.errors import SettingsError
 from mailhold.outbound.policy import Policy
-from mailhold.store import Store, Tx, audit, facts, locks
+from mailhold.store import Store, Tx, agents, audit, facts, locks
 
 log = structlog.get_logger()
 
@@ -28,10 +28,16 @@ def open_store(settings: Settings) -> Store:
     """Open the home's store, and refuse an unset switch if the home last ran with it on."""
     make_home(settings.home)
     store = Store(settings.store_path)
-    if settings.switch is None and store.read_now(facts.is_holding):
+    if settings.switch is None and (sign := store.read_now(_sign_of_holding)):
         store.close()
-        raise unset_switch_error("this home last ran with it on")
+        raise unset_switch_error(sign)
     return store
+
+
+def _sign_of_holding(tx: Tx) -> str | None:
+    if facts.is_holding(tx):
+        return "this home last ran with it on"
+    return "an agent has a token" if agents.listing(tx) else None
 
 
 def declare(settings: Settings, store: Store, *, as_service: bool = False) -> None:

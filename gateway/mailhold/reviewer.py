@@ -6,17 +6,18 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
-from mailhold.config import Settings
+from mailhold.config import Settings, unset_switch_error
 from mailhold.errors import Refused
 from mailhold.message.model import File
 from mailhold.outbound import decisions
-from mailhold.outbound.decisions import Edit
 from mailhold.outbound.draft import Draft, Route
+from mailhold.outbound.editing import Edit, revised
 from mailhold.outbound.states import State
 from mailhold.status import Status, read_status
 from mailhold.store import (
     Store,
     Tx,
+    agents,
     audit,
     claims,
     drafts,
@@ -27,6 +28,7 @@ from mailhold.store import (
     messages,
 )
 from mailhold.store import unanswered as unanswered_mail
+from mailhold.store.agents import Grant
 from mailhold.store.audit import Entry, Verdict
 from mailhold.store.locations import Whereabouts
 from mailhold.store.messages import StoredMail
@@ -106,7 +108,7 @@ class Reviewer:
     ) -> Draft:
         """Returns the new held draft that supersedes this one."""
         case = await self.case(draft_id)
-        mail = await asyncio.to_thread(decisions.revised, self.settings, case.draft, case.raw, edit)
+        mail = await asyncio.to_thread(revised, self.settings, case.draft, case.raw, edit)
         return await self._store.write(decisions.supersede, draft_id, round, str(by), mail)
 
     async def pause(self, by: Person) -> None:
@@ -121,6 +123,18 @@ class Reviewer:
     async def release_body(self, ref: str, by: Person) -> None:
         """Let agents read a mail whose text is withheld for its injection flags."""
         await self._store.write(messages.release, ref, str(by))
+
+    async def add_agent(self, grant: Grant, by: Person, *, replace: bool = False) -> str:
+        """Returns its token, which cannot be had again."""
+        if self.settings.switch is None:
+            raise unset_switch_error("an agent is being given a token")
+        return await self._store.write(agents.add, grant, str(by), replace=replace)
+
+    async def revoke_agent(self, name: str, by: Person) -> None:
+        await self._store.write(agents.revoke, name, str(by))
+
+    async def agents(self) -> Sequence[Grant]:
+        return await self._store.read(agents.listing)
 
     async def dismiss(self, ref: str) -> None:
         await self._store.write(unanswered_mail.dismiss, ref)

@@ -17,12 +17,13 @@ import pytest
 import yaml
 
 from mailhold import EmailAdapter, clock, holding
+from mailhold.agent import Agents, Grant
 from mailhold.config import load_settings
 from mailhold.inbound.intake import Batch, Fetched, store_batch
 from mailhold.message.incoming import RawMail, read_mail
 from mailhold.outbound.courier import Courier
 from mailhold.reviewer import Person, Reviewer
-from mailhold.store import folders, messages
+from mailhold.store import agents, folders, messages
 from mailhold.store.locations import Flags
 from tests.support import tls
 from tests.support.tasks import running
@@ -107,6 +108,21 @@ class Home:
 
     def adapter(self, **options):
         return EmailAdapter(self.path, **options)
+
+    def token(self, name="bot", accounts=None, **grant):
+        """A new agent's token. `grant` has `rights`, `whole_mailbox` and `per_minute`."""
+        accounts = tuple(accounts or [self.settings.account().name])
+        return self.store.write_now(agents.add, Grant(name, accounts, **grant), "test")
+
+    @property
+    def agents(self):
+        """What the service gives its doors. In live mode they need `courier()` too."""
+        holding.declare(self.settings, self.store)
+        guard = EmailAdapter._for_service(self.settings, self.store)._propose
+        return Agents(self.settings, self.store, guard)
+
+    async def agent(self, name="bot", **grant):
+        return await self.agents.with_token(self.token(name, **grant))
 
     def receive(self, raw, *, in_sent=False, account=None, flags=(), received_at=None):
         """Store a mail as the watcher would, with no server, and return its ref."""

@@ -6,7 +6,7 @@ import traceback
 from pathlib import Path
 from typing import cast
 
-from mailhold.agent import Handler
+from mailhold.agent.handler import Handler
 from mailhold.errors import SettingsError
 
 

@@ -9,7 +9,7 @@ from typing import Any, get_origin
 
 from mailhold.config.home import absolute
 from mailhold.config.keys import all_keys, is_section, item_of, keys_of
-from mailhold.config.schema import DEFAULT_ACCOUNT, AccountEntry, Alias, Document, Section
+from mailhold.config.schema import DEFAULT_ACCOUNT, AccountEntry, Alias, Document, Doors, Section
 from mailhold.config.secret import CommandSecret, FileSecret, Secret, checked_secret
 from mailhold.config.switch import SWITCH_HINT, resembles_switch
 from mailhold.config.variables import Variables
@@ -63,7 +63,8 @@ class Layer:
         return {
             key: self._read(entry, keys[key], (*path, key))
             for key, entry in entries.items()
-            if not (is_section(keys[key]) and entry.value == "")
+            # A door's name alone opens it, with its defaults.
+            if section is Doors or not (is_section(keys[key]) and entry.value == "")
         }
 
     def _accounts(self, given: Written, path: KeyPath) -> dict[str, Any]:

@@ -87,6 +87,7 @@ def _load(home: Path, environ: Mapping[str, str], reads_only: bool) -> Settings:
         email=Email.model_construct(**{name: getattr(email, name) for name in Email.model_fields}),
         accounts=_accounts(keys, email, places, live=not (switch or reads_only)),
         approvals=document.approvals,
+        doors=document.doors,
         limits=document.limits,
         handler=document.handler,
         archive=document.archive,
@@ -102,6 +103,8 @@ def _refuse_signs_of_holding(document: Document, places: Places, home: Path) -> 
             raise unset_switch_error(f"release is set ({places.of(path)})")
     if document.approvals.telegram:
         raise unset_switch_error(f"a chat channel is set up ({places.of(_TELEGRAM)})")
+    if any(door for _, door in document.doors):
+        raise unset_switch_error(f"a door is set up ({places.of(('doors',))})")
     if unread := unread_settings_files(home):
         raise unset_switch_error(f"the home holds {unread[0]}, which is not read")
 

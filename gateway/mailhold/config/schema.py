@@ -161,6 +161,29 @@ class Approvals(Section):
     telegram: Telegram | None = None
 
 
+class Http(Section):
+    host: values.Host = "127.0.0.1"
+    port: values.Port = 8761
+    anonymous_agent: values.AgentName | None = None
+    attachments_dir: Path | None = None
+
+    @model_validator(mode="after")
+    def _anonymous_only_locally(self) -> Self:
+        if self.anonymous_agent and not values.is_loopback(self.host):
+            raise ValueError("may have anonymous_agent only with a loopback host")
+        return self
+
+
+class Submission(Section):
+    host: values.Host = "127.0.0.1"
+    port: values.Port = 8762
+
+
+class Doors(Section):
+    http: Http | None = None
+    submission: Submission | None = None
+
+
 class Limits(Section):
     max_outgoing_bytes: values.Size = 25 * 2**20
     max_incoming_bytes: values.Size = 50 * 2**20
@@ -196,6 +219,7 @@ class Document(Section):
     log_level: Annotated[Literal["debug", "info", "warning", "error"], AnyCase] = "info"
     platforms: Platforms = Platforms()
     approvals: Approvals = Approvals()
+    doors: Doors = Doors()
     limits: Limits = Limits()
     handler: Handler = Handler()
     archive: Archive = Archive()

@@ -9,7 +9,16 @@ from zoneinfo import ZoneInfo
 from pydantic_core import to_jsonable_python
 
 from mailhold.config.accounts import Account, Server
-from mailhold.config.schema import Approvals, Archive, Email, Handler, Limits, Release, Section
+from mailhold.config.schema import (
+    Approvals,
+    Archive,
+    Doors,
+    Email,
+    Handler,
+    Limits,
+    Release,
+    Section,
+)
 from mailhold.config.secret import MASK, Secret
 from mailhold.errors import NotFound, SettingsError
 
@@ -28,6 +37,7 @@ class Settings(Section):
     email: Email
     accounts: tuple[Account, ...]
     approvals: Approvals
+    doors: Doors
     limits: Limits
     handler: Handler
     archive: Archive
@@ -66,7 +76,7 @@ class Settings(Section):
             "mode": self.mode,
             **self.model_dump(include={"home", "timezone", "log_level"}),
             "platforms": {"email": email},
-            **self.model_dump(include={"approvals", "limits", "handler", "archive"}),
+            **self.model_dump(include={"approvals", "doors", "limits", "handler", "archive"}),
             "store": {"url": f"sqlite:///{self.store_path}"},
         }
         return dict(to_jsonable_python(shown, fallback=_mask))

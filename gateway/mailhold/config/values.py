@@ -147,6 +147,7 @@ Port = Annotated[int, Field(ge=1, le=65535)]
 Url = Annotated[str, AfterValidator(_url)]
 AuthservId = Annotated[str, AfterValidator(_authserv_id)]
 AccountName = Annotated[str, AfterValidator(_account_name)]
+AgentName = AccountName
 ProviderName = Annotated[str, AfterValidator(_provider)]
 Timezone = Annotated[str, AfterValidator(_timezone)]
 Size = Annotated[int, Field(gt=0), BeforeValidator(_size)]

@@ -29,19 +29,19 @@ def refusal(account: Account, message: Message) -> str | None:
             return _AUTOMATED[message.kind]
         if all(is_no_reply(box.address) for box in message.reply_to or [message.sender]):
             return "Its sender takes no replies."
-    if unwanted := _unwanted_sender(account, message, sender):
+    if unwanted := unwanted_sender(account, message):
         return unwanted
     if message.problem and not message.text:
         return f"Its body could not be read: {message.problem}"
     return None
 
 
-def _unwanted_sender(account: Account, message: Message, sender: str) -> str | None:
+def unwanted_sender(account: Account, message: Message) -> str | None:
     if "*" in account.allowed_senders:
         return None
     if not account.allowed_senders:
         return "No sender is admitted, because allowed_senders is not set."
-    if not matches(sender, account.allowed_senders):
+    if not (message.sender and matches(message.sender.address, account.allowed_senders)):
         return "Its sender is not in allowed_senders."
     if not account.trust_from_header and not authenticated(message, account.authserv_ids):
         return "Its sender is in allowed_senders, but the mail server did not authenticate it."

@@ -91,16 +91,17 @@ class Feed:
         events.acknowledge(tx, self._consumer, [d.event_id for d, error in results if not error])
         for delivery, error in results:
             if error:
-                self._fail(tx, delivery, error)
+                record_failure(tx, delivery, error)
 
-    def _fail(self, tx: Tx, delivery: Delivery, error: Exception) -> None:
-        failures = delivery.failures
-        if isinstance(error, Hopeless):
-            failures = max(failures, len(QUICK_RETRIES))
-        delays = (*QUICK_RETRIES, *SLOW_RETRIES)
-        retry_at = clock.after(delays[failures]) if failures < len(delays) else None
-        progress = Progress.PENDING if failures < len(QUICK_RETRIES) else Progress.SET_ASIDE
-        reason = str(error) if isinstance(error, MailholdError) else type(error).__name__
-        events.fail(tx, delivery, reason, failures + 1, progress, retry_at)
-        if progress is Progress.SET_ASIDE:
-            log.error("mail set aside", ref=delivery.mail.ref, agent=self._consumer, why=reason)
+
+def record_failure(tx: Tx, delivery: Delivery, error: Exception) -> None:
+    failures = delivery.failures
+    if isinstance(error, Hopeless):
+        failures = max(failures, len(QUICK_RETRIES))
+    delays = (*QUICK_RETRIES, *SLOW_RETRIES)
+    retry_at = clock.after(delays[failures]) if failures < len(delays) else None
+    progress = Progress.PENDING if failures < len(QUICK_RETRIES) else Progress.SET_ASIDE
+    reason = str(error) if isinstance(error, MailholdError) else type(error).__name__
+    events.fail(tx, delivery, reason, failures + 1, progress, retry_at)
+    if progress is Progress.SET_ASIDE:
+        log.error("mail set aside", ref=delivery.mail.ref, agent=delivery.consumer, why=reason)

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from mailhold.errors import Refused
+from mailhold.message import forward, reply
 from mailhold.message import mime_write as write
-from mailhold.message import reply
 from mailhold.message.addresses import checked_address, checked_addresses
 from mailhold.message.freeze import (
     Recipients,
@@ -41,6 +41,8 @@ class Letter:
     files: Sequence[File] = ()
     reply_all: bool = False
     quote: bool = True
+    # The parent is passed on below the body, and not answered.
+    forwards: bool = False
 
 
 def compose(
@@ -54,11 +56,12 @@ def compose(
     if not identities:
         raise Refused("The account has no address to write from. Set its address.")
     check_file_count(len(letter.files))
-    recipients = _recipients(letter, identities, parent, parent_is_ours)
+    answered = None if letter.forwards else parent
+    recipients = _recipients(letter, identities, answered, parent_is_ours)
     subject = write.one_line(letter.subject or "")
     body = write.plain_text(letter.body)
     page = write.plain_text(letter.html or "")
-    if not (subject or body.strip() or page.strip() or letter.files):
+    if not (subject or body.strip() or page.strip() or letter.files or letter.forwards):
         raise nothing_to_say()
     if page.strip() and not body.strip():
         body = text_of_html(page)
@@ -66,9 +69,12 @@ def compose(
     identity, threading, quote = identities[0], b"", ""
     if parent:
         identity = reply.reply_identity(parent, identities, ours=parent_is_ours)
-        subject = subject or reply.reply_subject(parent)
-        threading = reply.threading_headers(parent)
-        quote = reply.quoted(parent) if letter.quote else ""
+    if answered:
+        subject = subject or reply.reply_subject(answered)
+        threading = reply.threading_headers(answered)
+        quote = reply.quoted(answered) if letter.quote else ""
+    elif parent:
+        subject, quote = subject or forward.subject(parent), forward.enclosed(parent)
     identity = replace(identity, address=checked_address(identity.address))
     trailer = "\n\n".join(filter(None, [_signature(identity), quote]))
 

@@ -1,36 +1,16 @@
 """A person's decisions, each one transaction. Approving queues a draft and never sends it."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-
 from mailhold import clock
 from mailhold.config import Settings
 from mailhold.errors import Refused
-from mailhold.message.compose import revise
-from mailhold.message.model import File, FrozenMail
-from mailhold.outbound import limits, sent
+from mailhold.message.model import FrozenMail
+from mailhold.outbound import sent
 from mailhold.outbound.draft import Authority, Draft, Route
 from mailhold.outbound.states import Step, next_state
 from mailhold.outbound.warnings import warnings_for
 from mailhold.store import Tx, audit, claims, drafts, facts, messages
 
 LONGEST_REASON = 2000
-
-
-@dataclass(frozen=True, slots=True)
-class Edit:
-    """What to change. None leaves a field as it is."""
-
-    body: str | None = None
-    subject: str | None = None
-    to: str | Sequence[str] | None = None
-    cc: str | Sequence[str] | None = None
-    bcc: str | Sequence[str] | None = None
-    add_files: Sequence[File] = ()
-    # Positions among the card's files, from 0.
-    drop_files: Collection[int] = ()
-    # Whether the signature and the quoted parent stay below the body.
-    keep_trailer: bool = True
 
 
 def approve(
@@ -90,25 +70,6 @@ def resolve(
     return sent.record(tx, settings, draft, Step.CONFIRM_SENT, by)
 
 
-def revised(settings: Settings, draft: Draft, raw: bytes, edit: Edit) -> FrozenMail:
-    added = len(edit.body or "") + sum(len(file.content) for file in edit.add_files)
-    limits.check_size(added, settings)
-    mail = revise(
-        draft.with_bytes(raw),
-        body=edit.body,
-        subject=edit.subject,
-        to=edit.to,
-        cc=edit.cc,
-        bcc=edit.bcc,
-        add_files=edit.add_files,
-        drop_files=edit.drop_files,
-        keep_trailer=edit.keep_trailer,
-        now=clock.now().astimezone(settings.zone),
-    )
-    limits.check(mail, settings)
-    return mail
-
-
 def supersede(tx: Tx, draft_id: str, round: int | None, by: str, mail: FrozenMail) -> Draft:
     old = _open_to(tx, Step.SUPERSEDE, draft_id, round)
     parent = messages.get(tx, old.parent_ref).message if old.parent_ref else None
@@ -122,6 +83,7 @@ def supersede(tx: Tx, draft_id: str, round: int | None, by: str, mail: FrozenMai
         thread_ref=old.thread_ref,
         warnings=warnings_for(mail, parent),
         supersedes=old.id,
+        is_forward=old.is_forward,
     )
     drafts.move(
         tx, old, Step.SUPERSEDE, by, superseded_by=new.id, decided_by=by, decided_at=clock.now()

@@ -74,6 +74,10 @@ class Draft:
     copy_failures: int = 0
     copy_error: str | None = None
     bounce_ref: str | None = None
+    # It passes its parent on, and so does not answer it.
+    is_forward: bool = False
+    # The agent's word to the reviewer. No recipient sees it.
+    note: str | None = None
 
     @property
     def recipients(self) -> tuple[str, ...]:
@@ -120,6 +124,7 @@ class Draft:
             "error": self.error,
             "supersedes": self.supersedes,
             "superseded_by": self.superseded_by,
+            "note": self.note,
         }
 
 

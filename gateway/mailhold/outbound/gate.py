@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import dataclass, replace
+from typing import Any
 
 import structlog
 
@@ -15,7 +16,8 @@ from mailhold.message.readymade import freeze_mime
 from mailhold.message.wire import marked_automatic
 from mailhold.outbound import limits
 from mailhold.outbound.draft import Authority, Draft, Route
-from mailhold.outbound.proposal import Proposal
+from mailhold.outbound.editing import revised
+from mailhold.outbound.proposal import Proposal, Revision
 from mailhold.outbound.states import State, Step
 from mailhold.outbound.warnings import warnings_for
 from mailhold.store import Store, Tx, claims, drafts, events, messages, proposals
@@ -54,9 +56,13 @@ class Gate:
 
     async def _accept(self, proposal: Proposal, *, live: bool) -> Draft:
         proposal.check()
-        limits.check_before_composing(proposal.mail, self._settings)
-        frozen = await asyncio.to_thread(self._freeze, proposal)
-        draft, is_new = await self._store.write(self._add_once, frozen, live)
+        if isinstance(proposal.mail, Revision):
+            frozen = await asyncio.to_thread(self._freeze_revision, proposal, proposal.mail)
+            draft, is_new = await self._store.write(self._supersede, frozen, proposal.mail.draft_id)
+        else:
+            limits.check_before_composing(proposal.mail, self._settings)
+            frozen = await asyncio.to_thread(self._freeze, proposal, proposal.mail)
+            draft, is_new = await self._store.write(self._add_once, frozen, live)
         if is_new and draft.state is State.HELD:
             log.info(
                 "mail held",
@@ -67,24 +73,56 @@ class Gate:
             )
         return draft
 
-    def _freeze(self, proposal: Proposal) -> _Frozen:
+    def _freeze(self, proposal: Proposal, written: Letter | bytes) -> _Frozen:
         parent = self._parent_of(proposal)
         account = self._settings.account(parent.account if parent else proposal.account)
         now = clock.now().astimezone(self._settings.zone)
-        if isinstance(proposal.mail, Letter):
+        if isinstance(written, Letter):
             mail = compose(
-                proposal.mail,
+                written,
                 account.identities,
                 parent=parent.message if parent else None,
                 parent_is_ours=parent is not None and parent.is_sent and not parent.is_received,
                 now=now,
             )
         else:
-            mail = freeze_mime(
-                proposal.mail, account.identities, recipients=proposal.recipients, now=now
-            )
+            mail = freeze_mime(written, account.identities, recipients=proposal.recipients, now=now)
         limits.check(mail, self._settings)
         return _Frozen(proposal, account, parent, mail)
+
+    def _freeze_revision(self, proposal: Proposal, revision: Revision) -> _Frozen:
+        def read(tx: Tx) -> tuple[Draft, bytes, StoredMail | None]:
+            old = drafts.get(tx, revision.draft_id)
+            parent = messages.get(tx, old.parent_ref) if old.parent_ref else None
+            return old, drafts.raw(tx, old.id), parent
+
+        old, raw, parent = self._store.read_now(read)
+        mail = revised(self._settings, old, raw, revision.edit)
+        return _Frozen(proposal, self._settings.account(old.account), parent, mail)
+
+    def _supersede(self, tx: Tx, frozen: _Frozen, draft_id: str) -> tuple[Draft, bool]:
+        """In live mode too the result is held, since what it replaces was held for a reason."""
+        old, by = drafts.get(tx, draft_id), f"agent:{frozen.proposal.agent}"
+        if old.superseded_by and old.decided_by == by:
+            successor = drafts.get(tx, old.superseded_by)
+            if successor.fingerprint == frozen.mail.fingerprint:
+                return successor, False
+        if old.state is not State.HELD:
+            raise Refused(drafts.why_not(old))
+        if old.supersedes and drafts.get(tx, old.supersedes).decided_by != by:
+            raise Refused(f"A person has edited draft {old.id}, so it is theirs to change now.")
+        new = self._store_draft(
+            tx,
+            frozen,
+            frozen.mail,
+            thread_ref=old.thread_ref,
+            supersedes=old.id,
+            is_forward=old.is_forward,
+            reason=old.reason,
+        )
+        decision = {"decided_by": by, "decided_at": clock.now()}
+        drafts.move(tx, old, Step.SUPERSEDE, by, superseded_by=new.id, **decision)
+        return new, True
 
     def _parent_of(self, proposal: Proposal) -> StoredMail | None:
         if proposal.reply_to is not None:
@@ -151,18 +189,13 @@ class Gate:
             mail = replace(mail, raw=marked_automatic(mail.raw, reply=parent is not None))
         else:
             limits.check_room(proposals.count_held(tx, proposal.agent), self._settings)
-        draft = drafts.add(
+        draft = self._store_draft(
             tx,
+            frozen,
             mail,
-            account=frozen.account.name,
-            agent=proposal.agent,
-            by=f"agent:{proposal.agent}",
-            parent_ref=frozen.parent_ref,
             thread_ref=parent.thread_ref if parent else None,
-            warnings=warnings_for(mail, parent.message if parent else None),
+            is_forward=isinstance(proposal.mail, Letter) and proposal.mail.forwards,
             reason=reason,
-            event_id=proposal.during.event_id if proposal.during else None,
-            event_attempt=proposal.during.attempt if proposal.during else None,
         )
         if not goes_live:
             return draft
@@ -178,6 +211,22 @@ class Gate:
             decided_at=now,
             release_at=now,
             went_live_at=now,
+        )
+
+    def _store_draft(self, tx: Tx, frozen: _Frozen, mail: FrozenMail, **columns: Any) -> Draft:
+        proposal, parent = frozen.proposal, frozen.parent
+        return drafts.add(
+            tx,
+            mail,
+            account=frozen.account.name,
+            agent=proposal.agent,
+            by=f"agent:{proposal.agent}",
+            parent_ref=frozen.parent_ref,
+            warnings=warnings_for(mail, parent.message if parent else None),
+            event_id=proposal.during.event_id if proposal.during else None,
+            event_attempt=proposal.during.attempt if proposal.during else None,
+            note=proposal.note,
+            **columns,
         )
 
     def _reason_to_hold(self, tx: Tx, frozen: _Frozen) -> str | None:

@@ -5,7 +5,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from mailhold.config import Settings
-from mailhold.errors import Refused
+from mailhold.errors import Refused, TooLarge, TooMany
 from mailhold.message.compose import Letter
 from mailhold.message.model import File, FrozenMail
 
@@ -30,7 +30,7 @@ def check(mail: FrozenMail, settings: Settings) -> None:
 
 def check_size(size: int, settings: Settings) -> None:
     if size > (most := settings.limits.max_outgoing_bytes):
-        raise Refused(
+        raise TooLarge(
             f"The mail is too large: at least {size:,} bytes, and limits.max_outgoing_bytes is "
             f"{most:,}. Attachments grow by a third when encoded; send a link instead."
         )
@@ -38,9 +38,10 @@ def check_size(size: int, settings: Settings) -> None:
 
 def check_room(held: int, settings: Settings) -> None:
     if held >= settings.limits.max_held_per_agent:
-        raise Refused(
+        raise TooMany(
             f"This agent has {held:,} drafts held, the most that limits.max_held_per_agent "
-            "allows. Approve or reject some, or raise the limit."
+            "allows. Approve or reject some, or raise the limit.",
+            retry_after=60,
         )
 
 

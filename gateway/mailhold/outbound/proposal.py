@@ -6,15 +6,24 @@ from types import UnionType
 
 from mailhold.errors import Refused
 from mailhold.message.compose import Letter
+from mailhold.outbound.editing import Edit
 from mailhold.store.events import Delivery
 
 LONGEST_KEY = 255
 
 
 @dataclass(frozen=True, slots=True)
+class Revision:
+    """A change to one of the agent's own held drafts."""
+
+    draft_id: str
+    edit: Edit
+
+
+@dataclass(frozen=True, slots=True)
 class Proposal:
     agent: str
-    mail: Letter | bytes
+    mail: Letter | Revision | bytes
     account: str | None = None
     reply_to: str | None = None
     # The envelope of ready-made MIME, where it is not to be read from the headers.
@@ -23,6 +32,7 @@ class Proposal:
     # The event that the agent was handling, and whether this mail is its final word on it.
     during: Delivery | None = None
     acknowledges: bool = False
+    note: str | None = None
 
     def check(self) -> None:
         """A model often chooses these values, and the text "false" must not pass for True."""
@@ -34,7 +44,7 @@ class Proposal:
             _require(self.mail, "True or False", bool, "reply_all", "quote")
             for name in ("to", "cc", "bcc"):
                 _require_addresses(name, getattr(self.mail, name))
-        elif not isinstance(self.mail, bytes):
+        elif not isinstance(self.mail, bytes | Revision):
             raise Refused("A ready-made mail must be bytes, such as message.as_bytes() gives.")
         key = self.idempotency_key
         if key is not None and not (0 < len(key) <= LONGEST_KEY and key.isprintable()):

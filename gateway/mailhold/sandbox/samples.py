@@ -5,7 +5,7 @@ from email.message import EmailMessage
 from email.policy import SMTP
 from email.utils import formatdate, make_msgid
 
-from mailhold.agent import MessageEvent
+from mailhold.agent.handler import MessageEvent
 
 SHOP = "support@teashop.example"
 SHOP_NAME = "Tea Shop Support"

@@ -68,6 +68,7 @@ def add(
         "held_at": now,
         "attempts": 0,
         "on_wire": False,
+        "is_forward": False,
         "copy_failures": 0,
         "content": content,
     }
@@ -112,11 +113,15 @@ def why_not(draft: Draft) -> str:
     return f"Draft {draft.id} {situation}."
 
 
-def get(tx: Tx, draft_id: str) -> Draft:
+def find(tx: Tx, draft_id: str) -> Draft | None:
     row = tx.execute(_BY_ID, {"id": draft_id}).first() if draft_id.isascii() else None
-    if row is None:
-        raise NotFound(f"There is no draft {draft_id!r}. `mailhold drafts list` shows them all.")
-    return _draft(row)
+    return None if row is None else _draft(row)
+
+
+def get(tx: Tx, draft_id: str) -> Draft:
+    if draft := find(tx, draft_id):
+        return draft
+    raise NotFound(f"There is no draft {draft_id!r}. `mailhold drafts list` shows them all.")
 
 
 def raw(tx: Tx, draft_id: str) -> bytes:
@@ -150,6 +155,31 @@ def listing(
         conditions.append(drafts.c.thread_ref == threads.current(tx, thread_ref))
     order = drafts.c.revision.desc() if latest_first else drafts.c.seq
     return matching(tx, *conditions, order=order, limit=limit, offset=offset)
+
+
+def of_agent(
+    tx: Tx,
+    agent: str,
+    accounts: Collection[str],
+    *,
+    states: Collection[State] | None = None,
+    thread_ref: str | None = None,
+    event_id: int | None = None,
+    before: str | None = None,
+    limit: int | None = None,
+) -> list[Draft]:
+    """Newest first. `before` is the id of the last draft of the page before."""
+    conditions = [drafts.c.agent == agent, drafts.c.account.in_(accounts)]
+    if states is not None:
+        conditions.append(drafts.c.state.in_(states))
+    if thread_ref is not None:
+        conditions.append(drafts.c.thread_ref == threads.current(tx, thread_ref))
+    if event_id is not None:
+        conditions.append(drafts.c.event_id == event_id)
+    if before is not None:
+        last = select(drafts.c.seq).where(drafts.c.id == before).scalar_subquery()
+        conditions.append(drafts.c.seq < last)
+    return matching(tx, *conditions, order=drafts.c.seq.desc(), limit=limit)
 
 
 def changed_since(tx: Tx, revision: int, limit: int) -> list[Draft]:

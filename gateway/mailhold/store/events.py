@@ -1,17 +1,29 @@
 """The durable feed: events, and how far each consumer has got with each of them."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from sqlalchemy import ColumnElement, func, insert, literal, or_, select, update
+from sqlalchemy import (
+    ColumnElement,
+    case,
+    delete,
+    exists,
+    func,
+    insert,
+    literal,
+    or_,
+    select,
+    update,
+)
 
 from mailhold import clock
+from mailhold.errors import NotFound
 from mailhold.store import messages as stored_mail
 from mailhold.store.database import Tx
 from mailhold.store.messages import StoredMail
-from mailhold.store.tables import consumers, deliveries, events, messages
+from mailhold.store.tables import consumers, deliveries, drafts, events, messages
 
 # Mail that was in hand at this many crashes may be their cause, and is handled one at a time.
 SUSPECT_AT = 2
@@ -38,10 +50,39 @@ class Delivery:
     mail: StoredMail
 
 
-def register(tx: Tx, consumer: str) -> None:
-    """A new consumer starts from now."""
-    if tx.scalar(select(consumers.c.name).where(consumers.c.name == consumer)) is None:
-        tx.execute(insert(consumers), {"name": consumer, "created_at": clock.now()})
+def register(
+    tx: Tx, consumer: str, accounts: Sequence[str] | None = None, since: datetime | None = None
+) -> None:
+    """A new consumer starts from now, or `since`. With no `accounts` it gets every account's."""
+    if is_registered(tx, consumer):
+        return
+    row = {"name": consumer, "created_at": clock.now(), "accounts": accounts}
+    tx.execute(insert(consumers), row)
+    if since is not None:
+        is_answered = exists().where(drafts.c.parent_ref == events.c.ref)
+        _owe(
+            tx, consumer, accounts, events.c.created_at >= since, ~events.c.dismissed, ~is_answered
+        )
+
+
+def is_registered(tx: Tx, consumer: str) -> bool:
+    return tx.scalar(select(consumers.c.name).where(consumers.c.name == consumer)) is not None
+
+
+def limit_to(tx: Tx, consumer: str, accounts: Sequence[str]) -> None:
+    """Change a consumer's accounts, and take back what it was owed from any other."""
+    tx.execute(update(consumers).where(consumers.c.name == consumer).values(accounts=accounts))
+    foreign = exists().where(
+        events.c.id == deliveries.c.event_id,
+        messages.c.ref == events.c.ref,
+        messages.c.account.not_in(accounts),
+    )
+    tx.execute(delete(deliveries).where(deliveries.c.consumer == consumer, foreign))
+
+
+def unregister(tx: Tx, consumer: str) -> None:
+    tx.execute(delete(deliveries).where(deliveries.c.consumer == consumer))
+    tx.execute(delete(consumers).where(consumers.c.name == consumer))
 
 
 def has_consumers(tx: Tx) -> bool:
@@ -56,18 +97,27 @@ def record(tx: Tx, kind: EventKind, refusals_by_ref: Mapping[str, str | None]) -
     shared = {"kind": kind, "created_at": now, "dismissed": False}
     rows = [{**shared, "ref": ref, "refusal": why} for ref, why in refusals_by_ref.items()]
     tx.execute(insert(events), rows)
-    start = {"state": Progress.PENDING.value, "running": False, "attempts": 0}
-    start |= {"failures": 0, "crashes": 0}
-    owed = (
-        select(events.c.id, consumers.c.name, *map(literal, start.values()))
-        .join(consumers, literal(True))
-        .where(events.c.id > last_id, events.c.refusal.is_(None))
-    )
-    tx.execute(insert(deliveries).from_select(["event_id", "consumer", *start], owed))
+    for consumer, accounts in tx.execute(select(consumers.c["name", "accounts"])).all():
+        _owe(tx, consumer, accounts, events.c.id > last_id)
 
 
-def take(tx: Tx, consumer: str, most: int) -> list[Delivery]:
-    """Start what is due: the oldest event of each thread, and set-aside ones up for another try."""
+def _owe(
+    tx: Tx, consumer: str, accounts: Sequence[str] | None, *conditions: ColumnElement[bool]
+) -> None:
+    start = {"consumer": consumer, "state": Progress.PENDING.value, "running": False}
+    start |= {"attempts": 0, "failures": 0, "crashes": 0}
+    owed = select(events.c.id, *map(literal, start.values()))
+    owed = owed.where(events.c.refusal.is_(None), *conditions)
+    if accounts is not None:
+        owed = owed.join(messages).where(messages.c.account.in_(accounts))
+    tx.execute(insert(deliveries).from_select(["event_id", *start], owed))
+
+
+def take(tx: Tx, consumer: str, most: int, until: datetime | None = None) -> list[Delivery]:
+    """Start what is due: the oldest event of each thread, and set-aside ones up for another try.
+
+    A consumer in another process cannot be watched, so it has them only `until` some time.
+    """
     now, mine = clock.now(), deliveries.c.consumer == consumer
     heads = (
         select(func.min(deliveries.c.event_id))
@@ -92,16 +142,49 @@ def take(tx: Tx, consumer: str, most: int) -> list[Delivery]:
         rows = [*tx.execute(due.where(suspect).limit(1)), *rows][:most]
     if not rows:
         return []
+    lease = {"due_at": until} if until else {}
     tx.execute(
         update(deliveries)
         .where(mine, deliveries.c.event_id.in_([row.event_id for row in rows]))
-        .values(running=True, attempts=deliveries.c.attempts + 1)
+        .values(running=True, attempts=deliveries.c.attempts + 1, **lease)
     )
     mail = stored_mail.by_refs(tx, [row.ref for row in rows])
     return [
         Delivery(row.event_id, consumer, row.attempts + 1, row.failures, mail[row.ref])
         for row in rows
     ]
+
+
+def unfinished(tx: Tx, consumer: str, after: int, most: int) -> list[Delivery]:
+    """What the consumer has yet to acknowledge, oldest first. Looking starts nothing."""
+    return _deliveries(tx, most, _unfinished(consumer), deliveries.c.event_id > after)
+
+
+def overdue(tx: Tx, consumer: str) -> list[Delivery]:
+    is_late = deliveries.c.running & (deliveries.c.due_at <= clock.now())
+    return _deliveries(tx, None, _unfinished(consumer), is_late)
+
+
+def get(tx: Tx, consumer: str, event_id: int) -> Delivery:
+    this = (deliveries.c.consumer == consumer, deliveries.c.event_id == event_id)
+    if 0 < event_id < 2**63 and (found := _deliveries(tx, 1, *this)):
+        return found[0]
+    raise NotFound(f"This agent has no event {event_id}.")
+
+
+def _deliveries(tx: Tx, most: int | None, *conditions: ColumnElement[bool]) -> list[Delivery]:
+    query = select(deliveries, events.c.ref).join(events).where(*conditions)
+    rows = tx.execute(query.order_by(deliveries.c.event_id).limit(most)).all()
+    mail = stored_mail.by_refs(tx, [row.ref for row in rows])
+    return [
+        Delivery(row.event_id, row.consumer, row.attempts, row.failures, mail[row.ref])
+        for row in rows
+    ]
+
+
+def leave_note(tx: Tx, delivery: Delivery, note: str) -> None:
+    this = (deliveries.c.consumer == delivery.consumer, deliveries.c.event_id == delivery.event_id)
+    tx.execute(update(deliveries).where(*this).values(note=note))
 
 
 def next_due(tx: Tx, consumer: str) -> datetime | None:
@@ -153,7 +236,10 @@ def release(tx: Tx, consumer: str, *, crashed: bool) -> None:
                 error=f"mailhold died {SET_ASIDE_AT} times while the agent was handling it.",
             )
         )
-    tx.execute(in_hand.values(running=False))
+    # Only a lease lies in the future. A set-aside event needs its time to be tried again.
+    now, due_at = clock.now(), deliveries.c.due_at
+    ended = case((due_at > now, literal(now, due_at.type)), else_=due_at)
+    tx.execute(in_hand.values(running=False, due_at=ended))
 
 
 def _unfinished(consumer: str) -> ColumnElement[bool]:

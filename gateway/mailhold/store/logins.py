@@ -35,12 +35,12 @@ def session_holder(tx: Tx, token: str) -> str | None:
 
 
 def revoke(tx: Tx, token: str) -> None:
-    tx.execute(delete(logins).where(logins.c.token_hash == _hash(token)))
+    tx.execute(delete(logins).where(logins.c.token_hash == hash_of(token)))
 
 
 def _issue(tx: Tx, kind: str, person: str, lifetime: timedelta) -> str:
     token = secrets.token_urlsafe(32)
-    row = {"token_hash": _hash(token), "kind": kind, "person": person}
+    row = {"token_hash": hash_of(token), "kind": kind, "person": person}
     tx.execute(insert(logins), {**row, "expires_at": clock.now() + lifetime})
     return token
 
@@ -48,7 +48,7 @@ def _issue(tx: Tx, kind: str, person: str, lifetime: timedelta) -> str:
 def _holder(tx: Tx, kind: str, token: str) -> str | None:
     person: str | None = tx.scalar(
         select(logins.c.person).where(
-            logins.c.token_hash == _hash(token),
+            logins.c.token_hash == hash_of(token),
             logins.c.kind == kind,
             logins.c.expires_at > clock.now(),
         )
@@ -56,5 +56,5 @@ def _holder(tx: Tx, kind: str, token: str) -> str | None:
     return person
 
 
-def _hash(token: str) -> str:
+def hash_of(token: str) -> str:
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()

@@ -118,13 +118,17 @@ def find(tx: Tx, name: str, accounts: Sequence[str]) -> StoredMail | None:
     return None
 
 
-def thread(tx: Tx, thread_ref: str, limit: int) -> list[StoredMail]:
+def thread(
+    tx: Tx, thread_ref: str, limit: int, accounts: Collection[str] | None = None
+) -> list[StoredMail]:
     """The newest `limit` messages, oldest first, and each once however many accounts have it."""
     copies = (
         select(func.min(messages.c.id))
         .where(messages.c.thread_ref == threads.current(tx, thread_ref))
         .group_by(messages.c.identity)
     )
+    if accounts is not None:
+        copies = copies.where(messages.c.account.in_(accounts))
     found = matching(tx, messages.c.id.in_(copies), order=messages.c.position.desc(), limit=limit)
     return sorted(
         found, key=lambda m: (m.position // positions.PER_SECOND, m.received_at, m.position)

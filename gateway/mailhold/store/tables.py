@@ -62,6 +62,18 @@ logins = Table(
     Column("expires_at", Time, nullable=False),
 )
 
+agents = Table(
+    "agents",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("token_hash", Text, nullable=False, unique=True),
+    Column("accounts", JSON, nullable=False),
+    Column("rights", Text, nullable=False),
+    Column("whole_mailbox", Boolean, nullable=False),
+    Column("per_minute", Integer, nullable=False),
+    Column("created_at", Time, nullable=False),
+)
+
 accounts = Table(
     "accounts",
     metadata,
@@ -164,6 +176,8 @@ consumers = Table(
     metadata,
     Column("name", Text, primary_key=True),
     Column("created_at", Time, nullable=False),
+    # NULL for every account.
+    Column("accounts", JSON(none_as_null=True)),
 )
 
 deliveries = Table(
@@ -178,6 +192,7 @@ deliveries = Table(
     Column("crashes", Integer, nullable=False),
     Column("due_at", Time),
     Column("error", Text),
+    Column("note", Text),
     Index("ix_deliveries_waiting", "consumer", "state", "event_id"),
 )
 
@@ -216,14 +231,17 @@ drafts = Table(
     Column("on_wire", Boolean, nullable=False),
     Column("released_at", Time),
     Column("error", Text),
-    Column("sent_ref", Text, ForeignKey("messages.ref")),
+    Column("sent_ref", Text, ForeignKey("messages.ref"), index=True),
     Column("copy_due_at", Time, index=True),
     Column("copy_failures", Integer, nullable=False),
     Column("copy_error", Text),
     Column("bounce_ref", Text, ForeignKey("messages.ref")),
     Column("content", JSON, nullable=False),
+    Column("is_forward", Boolean, nullable=False),
+    Column("note", Text),
     Index("ix_drafts_state_held_at", "state", "held_at"),
     Index("ix_drafts_agent_state", "agent", "state"),
+    Index("ix_drafts_agent_seq", "agent", "seq"),
 )
 
 draft_bytes = Table(

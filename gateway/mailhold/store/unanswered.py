@@ -23,6 +23,8 @@ class Unanswered:
     pending: bool
     # The agent failed on it, as opposed to passing it over or never being given it.
     failed: bool
+    # What the agent said of it, in its own words.
+    note: str | None = None
 
 
 def newest(tx: Tx, limit: int, offset: int, only_failed: bool) -> list[Unanswered]:
@@ -99,4 +101,5 @@ def _explain(mail: StoredMail, refusal: str | None, owed: list[Row[Any]]) -> Una
     reason = "The agent chose not to reply." if owed else "No agent was connected when it came."
     if owed and mail.released_by is None and is_withheld(mail.message.flags):
         reason = "The agent was not shown its text, which is withheld, and did not reply."
-    return Unanswered(mail, reason, pending=False, failed=False)
+    note = next((delivery.note for delivery in owed if delivery.note), None)
+    return Unanswered(mail, reason, pending=False, failed=False, note=note)

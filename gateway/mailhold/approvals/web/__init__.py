@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -13,11 +13,19 @@ if TYPE_CHECKING:
 __all__ = ["serve"]
 
 
-def serve(
+@asynccontextmanager
+async def serve(
     reviewer: Reviewer, is_ready: Callable[[], bool], playground: Playground | None = None
-) -> AbstractAsyncContextManager[None]:
+) -> AsyncIterator[None]:
     """Listen on `approvals.web` for the length of an `async with` block."""
-    from mailhold.approvals.web.server import listening
+    from mailhold.approvals.web.app import build_app
     from mailhold.approvals.web.site import Site
+    from mailhold.listener import bind, serving_http
 
-    return listening(Site(reviewer, is_ready, playground))
+    site, web = Site(reviewer, is_ready, playground), reviewer.settings.approvals.web
+    app = build_app(site)
+    async with serving_http(app, bind("The review page", "approvals.web", web.host, web.port)):
+        try:
+            yield
+        finally:
+            site.pulse.stop()

@@ -18,6 +18,18 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("name"),
     )
     op.create_table(
+        "agents",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("token_hash", sa.Text(), nullable=False),
+        sa.Column("accounts", sa.JSON(), nullable=False),
+        sa.Column("rights", sa.Text(), nullable=False),
+        sa.Column("whole_mailbox", sa.Boolean(), nullable=False),
+        sa.Column("per_minute", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("name"),
+        sa.UniqueConstraint("token_hash"),
+    )
+    op.create_table(
         "audit",
         sa.Column("seq", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("at", sa.Text(), nullable=False),
@@ -33,6 +45,7 @@ def upgrade() -> None:
         "consumers",
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("accounts", sa.JSON(none_as_null=True)),
         sa.PrimaryKeyConstraint("name"),
     )
     op.create_table(
@@ -129,10 +142,7 @@ def upgrade() -> None:
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.Column("refusal", sa.Text()),
         sa.Column("dismissed", sa.Boolean(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["ref"],
-            ["messages.ref"],
-        ),
+        sa.ForeignKeyConstraint(["ref"], ["messages.ref"]),
         sa.PrimaryKeyConstraint("id"),
         sqlite_autoincrement=True,
     )
@@ -144,10 +154,7 @@ def upgrade() -> None:
         sa.Column("uid", sa.BigInteger(), nullable=False),
         sa.Column("position", sa.BigInteger()),
         sa.Column("flags", sa.Integer(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["position"],
-            ["messages.position"],
-        ),
+        sa.ForeignKeyConstraint(["position"], ["messages.position"]),
         sa.PrimaryKeyConstraint("account", "folder", "uid"),
         sqlite_with_rowid=False,
     )
@@ -163,14 +170,9 @@ def upgrade() -> None:
         sa.Column("crashes", sa.Integer(), nullable=False),
         sa.Column("due_at", sa.Double()),
         sa.Column("error", sa.Text()),
-        sa.ForeignKeyConstraint(
-            ["consumer"],
-            ["consumers.name"],
-        ),
-        sa.ForeignKeyConstraint(
-            ["event_id"],
-            ["events.id"],
-        ),
+        sa.Column("note", sa.Text()),
+        sa.ForeignKeyConstraint(["consumer"], ["consumers.name"]),
+        sa.ForeignKeyConstraint(["event_id"], ["events.id"]),
         sa.PrimaryKeyConstraint("event_id", "consumer"),
     )
     op.create_index("ix_deliveries_waiting", "deliveries", ["consumer", "state", "event_id"])
@@ -213,32 +215,24 @@ def upgrade() -> None:
         sa.Column("copy_error", sa.Text()),
         sa.Column("bounce_ref", sa.Text()),
         sa.Column("content", sa.JSON(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["bounce_ref"],
-            ["messages.ref"],
-        ),
-        sa.ForeignKeyConstraint(
-            ["event_id"],
-            ["events.id"],
-        ),
-        sa.ForeignKeyConstraint(
-            ["parent_ref"],
-            ["messages.ref"],
-        ),
-        sa.ForeignKeyConstraint(
-            ["sent_ref"],
-            ["messages.ref"],
-        ),
+        sa.Column("is_forward", sa.Boolean(), nullable=False),
+        sa.Column("note", sa.Text()),
+        sa.ForeignKeyConstraint(["bounce_ref"], ["messages.ref"]),
+        sa.ForeignKeyConstraint(["event_id"], ["events.id"]),
+        sa.ForeignKeyConstraint(["parent_ref"], ["messages.ref"]),
+        sa.ForeignKeyConstraint(["sent_ref"], ["messages.ref"]),
         sa.PrimaryKeyConstraint("seq"),
         sa.UniqueConstraint("id"),
         sa.UniqueConstraint("message_id"),
     )
+    op.create_index("ix_drafts_agent_seq", "drafts", ["agent", "seq"])
     op.create_index("ix_drafts_agent_state", "drafts", ["agent", "state"])
     op.create_index("ix_drafts_copy_due_at", "drafts", ["copy_due_at"])
     op.create_index("ix_drafts_event_id", "drafts", ["event_id"])
     op.create_index("ix_drafts_fingerprint", "drafts", ["fingerprint"])
     op.create_index("ix_drafts_parent_ref", "drafts", ["parent_ref"])
     op.create_index("ix_drafts_revision", "drafts", ["revision"])
+    op.create_index("ix_drafts_sent_ref", "drafts", ["sent_ref"])
     op.create_index("ix_drafts_state_held_at", "drafts", ["state", "held_at"])
     op.create_index("ix_drafts_thread_ref", "drafts", ["thread_ref"])
     op.create_index("ix_drafts_went_live_at", "drafts", ["went_live_at"])
@@ -246,10 +240,7 @@ def upgrade() -> None:
         "draft_bytes",
         sa.Column("draft_id", sa.Text(), nullable=False),
         sa.Column("raw", sa.LargeBinary(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["draft_id"],
-            ["drafts.id"],
-        ),
+        sa.ForeignKeyConstraint(["draft_id"], ["drafts.id"]),
         sa.PrimaryKeyConstraint("draft_id"),
     )
     op.create_table(
@@ -257,10 +248,7 @@ def upgrade() -> None:
         sa.Column("agent", sa.Text(), nullable=False),
         sa.Column("key", sa.Text(), nullable=False),
         sa.Column("draft_id", sa.Text(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["draft_id"],
-            ["drafts.id"],
-        ),
+        sa.ForeignKeyConstraint(["draft_id"], ["drafts.id"]),
         sa.PrimaryKeyConstraint("agent", "key"),
     )
     for change in ("UPDATE", "DELETE"):

@@ -1,4 +1,4 @@
-"""All that an agent may do: read mail through the safe read, and propose. It cannot decide."""
+"""An agent that is a Python function: it is handed each mail, and returns its reply."""
 
 import asyncio
 import contextvars

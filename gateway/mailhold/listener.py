@@ -1,4 +1,4 @@
-"""The listener: uvicorn on the running loop, with no say over signals or logging."""
+"""An HTTP listener: uvicorn on the running loop, with no say over signals or logging."""
 
 import asyncio
 import contextlib
@@ -8,9 +8,8 @@ import socket
 from collections.abc import AsyncIterator, Iterator
 
 import uvicorn
+from starlette.types import ASGIApp
 
-from mailhold.approvals.web.app import build_app
-from mailhold.approvals.web.site import Site
 from mailhold.errors import Refused
 
 # How long a request may go on once the service is stopping.
@@ -18,10 +17,9 @@ _GRACE_SECONDS = 0.4
 
 
 @contextlib.asynccontextmanager
-async def listening(site: Site) -> AsyncIterator[None]:
-    web = site.settings.approvals.web
+async def serving_http(app: ASGIApp, listener: socket.socket) -> AsyncIterator[None]:
     config = uvicorn.Config(
-        build_app(site),
+        app,
         http="h11",
         ws="none",
         lifespan="off",
@@ -31,13 +29,12 @@ async def listening(site: Site) -> AsyncIterator[None]:
         proxy_headers=False,
         timeout_graceful_shutdown=1,
     )
-    with _bind(web.host, web.port) as listener:
+    with listener:
         server = _Server(config)
         serving = asyncio.create_task(server.serve([listener]))
         try:
             yield
         finally:
-            site.pulse.stop()
             server.stopping.set()
             await asyncio.wait([serving], timeout=_GRACE_SECONDS)
             for connection in list(server.server_state.connections):
@@ -59,20 +56,21 @@ class _Server(uvicorn.Server):
         await self.stopping.wait()
 
 
-def _bind(host: str, port: int) -> socket.socket:
+def bind(what: str, section: str, host: str, port: int) -> socket.socket:
+    """`what` listens, such as "The review page", and `section` has its settings."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family)
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             raise Refused(
-                f"The review page cannot listen on {host}:{port}: another program has that port. "
-                "Stop that program, or set approvals.web.port to a free one."
+                f"{what} cannot listen on {host}:{port}: another program has that port. "
+                f"Stop that program, or set {section}.port to a free one."
             ) from None
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "No such host"
         raise Refused(
-            f"The review page cannot listen on {host}:{port}: {cause}. "
-            "Check approvals.web.host and approvals.web.port."
+            f"{what} cannot listen on {host}:{port}: {cause}. "
+            f"Check {section}.host and {section}.port."
         ) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

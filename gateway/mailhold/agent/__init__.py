@@ -1,0 +1,61 @@
+"""All that an agent may do: read mail through the safe read, and propose. It cannot decide.
+
+Every door gets an `Agent` from `Agents`, once for each request, and acts through that alone.
+"""
+
+from mailhold.agent.drafting import Drafting, Propose
+from mailhold.agent.events import Events
+from mailhold.agent.pace import Pace
+from mailhold.agent.reading import Reading
+from mailhold.agent.view import View
+from mailhold.config import Mode, Settings
+from mailhold.errors import UnknownToken
+from mailhold.store import Store, agents, claims
+from mailhold.store.agents import Grant, Rights
+
+__all__ = ["Agent", "Agents", "Grant", "Rights"]
+
+
+class Agent:
+    def __init__(self, settings: Settings, store: Store, grant: Grant, propose: Propose) -> None:
+        view = View(settings, store, grant)
+        self._view = view
+        self.grant = grant
+        self.accounts = view.accounts
+        self.mail = Reading(view)
+        self.drafts = Drafting(view, propose)
+        self.events = Events(view)
+
+    async def mode(self) -> Mode:
+        return (await self._view.store.read(claims.policy, self._view.settings)).mode
+
+
+class Agents:
+    """`propose` is the adapter's guard."""
+
+    def __init__(self, settings: Settings, store: Store, propose: Propose) -> None:
+        self.settings = settings
+        self._store = store
+        self._propose = propose
+        self._pace = Pace()
+
+    async def with_token(self, token: str) -> Agent:
+        """Raises `UnknownToken`, or `TooMany` past the agent's rate limit."""
+        grant = await self._store.read(agents.with_token, token)
+        if grant is None:
+            raise UnknownToken(
+                "That is no agent's token, or it was revoked. Make one: mailhold agents add NAME"
+            )
+        self._pace.count(grant)
+        return self.granted(grant)
+
+    async def named(self, name: str) -> Agent:
+        """For an agent that the settings vouch for. Raises as `with_token` does."""
+        grant = await self._store.read(agents.named, name)
+        if grant is None:
+            raise UnknownToken(f"There is no agent {name!r}. Make it: mailhold agents add {name}")
+        self._pace.count(grant)
+        return self.granted(grant)
+
+    def granted(self, grant: Grant) -> Agent:
+        return Agent(self.settings, self._store, grant, self._propose)

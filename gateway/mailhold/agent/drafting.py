@@ -1,0 +1,142 @@
+"""An agent's own drafts. Each new one goes through the adapter's guard."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+from mailhold.agent.notes import checked_note
+from mailhold.agent.view import View
+from mailhold.config import Account
+from mailhold.errors import NotFound, Refused
+from mailhold.inbound.attachments import fetch_attachments
+from mailhold.message.compose import Letter
+from mailhold.message.parse import parse_headers
+from mailhold.outbound import limits
+from mailhold.outbound.draft import Draft
+from mailhold.outbound.editing import Edit
+from mailhold.outbound.proposal import Proposal, Revision
+from mailhold.outbound.states import State, Step
+from mailhold.store import Tx, drafts, events
+from mailhold.store.agents import Rights
+
+Propose: TypeAlias = Callable[[Proposal], Awaitable[Draft]]
+
+_NOTICES = {
+    State.HELD: "Held and NOT sent. A person must approve it first. Do not write it again.",
+    State.APPROVED: "Approved, and not sent yet. Do not write it again.",
+    State.SENDING: "On its way. Do not write it again.",
+    State.SENT: "Sent.",
+    State.FILED: "NOT sent. It is in the mailbox's Drafts folder, for a person to send.",
+    State.FAILED: "NOT sent: sending failed. A person can try it again.",
+    State.UNKNOWN: "It may or may not have been sent. A person must check. Do not write it again.",
+    State.REJECTED: "NOT sent: a person rejected it.",
+    State.EXPIRED: "NOT sent: nobody approved it in time.",
+    State.WITHDRAWN: "NOT sent: it was withdrawn.",
+    State.SUPERSEDED: "NOT sent in this form: an edit replaced it.",
+}
+
+
+def shown_to_agent(draft: Draft) -> dict[str, Any]:
+    """Without the quoted parent, which has more than the safe read gives."""
+    return {**draft.as_json(), "text": draft.body, "notice": _NOTICES[draft.state]}
+
+
+class Drafting:
+    def __init__(self, view: View, propose: Propose) -> None:
+        self._view = view
+        self._name = view.grant.name
+        self._store = view.store
+        self._propose = propose
+
+    async def write(
+        self,
+        letter: Letter,
+        *,
+        parent: str | None = None,
+        account: str | None = None,
+        idempotency_key: str | None = None,
+        event: int | None = None,
+        note: str | None = None,
+    ) -> Draft:
+        """A new mail, a reply to `parent`, or with `letter.forwards` a forward of it.
+
+        `event` is the one that the agent is handling.
+        """
+        self._view.require(Rights.DRAFT)
+        note = checked_note(note)
+        during = None if event is None else await self._store.read(events.get, self._name, event)
+        if parent is not None:
+            mail = await self._store.read(self._view.get, parent, account)
+            parent, account = mail.ref, mail.account
+            if letter.forwards:
+                self._view.require_released(mail)
+                settings = self._view.settings
+                limits.check_size(sum(file.size for file in mail.message.attachments), settings)
+                files = await fetch_attachments(settings, self._store, mail.ref)
+                letter = replace(letter, files=[*files, *letter.files])
+        elif letter.forwards or letter.reply_all:
+            raise Refused("Name the mail to forward or reply to, by its ref.")
+        account = self._view.account(account).name
+        return await self._propose(
+            Proposal(self._name, letter, account, parent, None, idempotency_key, during, note=note)
+        )
+
+    async def submit(self, mime: bytes, recipients: Sequence[str]) -> Draft:
+        """Ready-made MIME, for the account that its From names."""
+        self._view.require(Rights.DRAFT)
+        limits.check_size(len(mime), self._view.settings)
+        headers = await asyncio.to_thread(parse_headers, mime)
+        account = headers.sender and self.account_of(headers.sender.address)
+        name = (account or self._view.account()).name
+        return await self._propose(Proposal(self._name, mime, name, recipients=recipients))
+
+    def account_of(self, address: str) -> Account | None:
+        """The token's account that may write from that address."""
+        return next((a for a in self._view.accounts if address.lower() in a.addresses), None)
+
+    async def revise(self, draft_id: str, edit: Edit, note: str | None = None) -> Draft:
+        """Returns the new held draft that supersedes this one."""
+        self._view.require(Rights.DRAFT)
+        revision = Revision((await self.get(draft_id)).id, edit)
+        return await self._propose(Proposal(self._name, revision, note=checked_note(note)))
+
+    async def withdraw(self, draft_id: str) -> Draft:
+        self._view.require(Rights.DRAFT)
+        return await self._store.write(self._withdraw, draft_id)
+
+    async def get(self, draft_id: str) -> Draft:
+        self._view.require(Rights.READ)
+        return await self._store.read(self._own, draft_id)
+
+    async def listing(
+        self,
+        states: Collection[State] | None = None,
+        *,
+        thread_ref: str | None = None,
+        before: str | None = None,
+        limit: int = 50,
+    ) -> list[Draft]:
+        """Newest first. `before` is the id of the last draft of the page before."""
+        self._view.require(Rights.READ)
+        return await self._store.read(
+            drafts.of_agent,
+            self._name,
+            self._view.account_names,
+            states=states,
+            thread_ref=thread_ref,
+            before=before,
+            limit=limit,
+        )
+
+    def _withdraw(self, tx: Tx, draft_id: str) -> Draft:
+        draft = self._own(tx, draft_id)
+        if draft.state is State.WITHDRAWN:
+            return draft
+        return drafts.move(tx, draft, Step.WITHDRAW, f"agent:{self._name}")
+
+    def _own(self, tx: Tx, draft_id: str) -> Draft:
+        draft = drafts.find(tx, draft_id)
+        if draft and draft.agent == self._name and draft.account in self._view.account_names:
+            return draft
+        raise NotFound(f"This agent has no draft {draft_id[:200]!r}.")

@@ -1,0 +1,129 @@
+"""The durable feed, for an agent in another process. An event stays until it is acknowledged."""
+
+import asyncio
+import contextlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from mailhold import clock, tasks
+from mailhold.agent.notes import checked_note
+from mailhold.agent.view import View
+from mailhold.errors import MailholdError, UnknownToken
+from mailhold.inbound.feed import Hopeless, record_failure
+from mailhold.outbound.states import State
+from mailhold.store import Tx, agents, drafts, events
+from mailhold.store.agents import Rights
+from mailhold.store.events import Delivery
+
+# Mail that came between the making of a token and its first use counts, but not for ever.
+_LOOK_BACK = timedelta(days=1)
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """It has no text of the mail, so it can go into a prompt as it is."""
+
+    id: int
+    ref: str
+    thread_ref: str
+    account: str
+    # How often it has been taken.
+    attempt: int
+    # The ids of the drafts that earlier attempts made.
+    drafts: tuple[str, ...]
+
+
+class Events:
+    def __init__(self, view: View) -> None:
+        self._view = view
+        self._name = view.grant.name
+        self._store = view.store
+
+    async def waiting(self, after: int = 0, limit: int = 50) -> list[Event]:
+        """All that is not acknowledged, oldest first."""
+        await self.subscribe()
+        return await self._store.read(
+            lambda tx: self._events(tx, events.unfinished(tx, self._name, after, limit))
+        )
+
+    async def take(self, limit: int, wait: float = 0, *, restart: bool = False) -> list[Event]:
+        """Start on the oldest event of each thread, waiting up to `wait` seconds for one.
+
+        What is not acknowledged within the handler's time limit has failed. With `restart`, what
+        the agent had in hand is put back first.
+        """
+        await self.subscribe()
+        if restart:
+            await self._store.write(events.release, self._name, crashed=True)
+        give_up_at = asyncio.get_running_loop().time() + wait
+        with self._store.changes.listen() as changed:
+            while True:
+                taken, next_due = await self._store.write(self._take, limit)
+                if taken or asyncio.get_running_loop().time() >= give_up_at:
+                    return taken
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout_at(give_up_at):
+                        await tasks.wait(changed, clock.seconds_until(next_due))
+
+    async def acknowledge(self, event_id: int, note: str | None = None) -> None:
+        """The note goes on the event's held drafts, or beside the mail if it has none."""
+        await self._store.write(self._acknowledge, event_id, checked_note(note))
+
+    async def fail(self, event_id: int, reason: str | None = None) -> None:
+        """It is tried again, and in the end set aside and shown to the reviewer."""
+        said = " ".join((checked_note(reason) or "no reason").split())
+        await self._store.write(self._fail, event_id, MailholdError(f"The agent failed: {said}"))
+
+    async def subscribe(self) -> None:
+        """Mail is owed only to an agent that has used the feed, since others never acknowledge."""
+        if not await self._store.read(events.is_registered, self._name):
+            await self._store.write(self._subscribe)
+
+    def _subscribe(self, tx: Tx) -> None:
+        self._require_current(tx)
+        since = max(self._view.grant.created_at, clock.now() - _LOOK_BACK)
+        events.register(tx, self._name, self._view.grant.accounts, since)
+
+    def _take(self, tx: Tx, limit: int) -> tuple[list[Event], datetime | None]:
+        self._require_current(tx)
+        seconds = self._view.settings.handler.timeout_seconds
+        late = Hopeless(f"The agent took over {seconds:g} s (handler.timeout_seconds).")
+        for delivery in events.overdue(tx, self._name):
+            record_failure(tx, delivery, late)
+        taken = events.take(tx, self._name, limit, until=clock.after(seconds))
+        return self._events(tx, taken), events.next_due(tx, self._name)
+
+    def _require_current(self, tx: Tx) -> None:
+        if agents.named(tx, self._name) != self._view.grant:
+            raise UnknownToken("This token has been revoked or replaced.")
+
+    def _acknowledge(self, tx: Tx, event_id: int, note: str | None) -> None:
+        delivery = events.get(tx, self._name, event_id)
+        events.acknowledge(tx, self._name, [event_id])
+        if note and self._view.allows(Rights.READ):
+            events.leave_note(tx, delivery, note)
+            accounts, held = self._view.account_names, [State.HELD]
+            for draft in drafts.of_agent(tx, self._name, accounts, states=held, event_id=event_id):
+                if draft.note is None:
+                    drafts.note(tx, draft, "note", f"agent:{self._name}", note=note)
+
+    def _fail(self, tx: Tx, event_id: int, error: MailholdError) -> None:
+        record_failure(tx, events.get(tx, self._name, event_id), error)
+
+    def _events(self, tx: Tx, deliveries: Sequence[Delivery]) -> list[Event]:
+        def made_for(event_id: int) -> tuple[str, ...]:
+            made = drafts.of_agent(tx, self._name, self._view.account_names, event_id=event_id)
+            return tuple(draft.id for draft in made)
+
+        return [
+            Event(
+                each.event_id,
+                each.mail.ref,
+                each.mail.thread_ref,
+                each.mail.account,
+                each.attempt,
+                made_for(each.event_id),
+            )
+            for each in deliveries
+        ]

@@ -1,0 +1,115 @@
+"""`mailhold agents`"""
+
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from mailhold.cli.options import Json
+
+if TYPE_CHECKING:
+    from mailhold.store.agents import Grant
+
+app = typer.Typer(no_args_is_help=True, help="Tokens that let agents read and draft.")
+
+Name = Annotated[str, typer.Argument(metavar="NAME", help="Shown on each of its drafts.")]
+
+
+class _Rights(StrEnum):
+    """The store's, which is slow to import."""
+
+    METADATA = "metadata"
+    READ = "read"
+    DRAFT = "draft"
+
+
+@app.command("add")
+def add(
+    ctx: typer.Context,
+    name: Name,
+    accounts: Annotated[
+        list[str] | None,
+        typer.Option("--account", metavar="NAME", help="Repeat for several. Default: the first."),
+    ] = None,
+    rights: Annotated[
+        _Rights, typer.Option("--rights", help="Each includes those before it.")
+    ] = _Rights.DRAFT,
+    whole_mailbox: Annotated[
+        bool, typer.Option("--whole-mailbox", help="Also mail from senders who are not admitted.")
+    ] = False,
+    rate: Annotated[
+        int | None,
+        typer.Option("--rate", metavar="N", min=1, max=10**9, help="Requests a minute."),
+    ] = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Give an existing agent a new token and rights.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Make a token. It is shown once."""
+    from mailhold.cli import screen
+    from mailhold.cli.desk import open_desk
+    from mailhold.store.agents import DEFAULT_PER_MINUTE, Grant, Rights
+
+    with open_desk(ctx.obj) as desk:
+        settings = desk.reviewer.settings
+        names = dict.fromkeys(settings.account(each).name for each in accounts or [None])
+        grant = Grant(name, tuple(names), Rights(rights), whole_mailbox, rate or DEFAULT_PER_MINUTE)
+        token = desk.do(desk.reviewer.add_agent(grant, desk.person, replace=replace))
+    if as_json:
+        screen.print_json({**_as_json(grant), "token": token})
+    else:
+        screen.say(f"{_described(grant)}\nIts token, which is not shown again:\n\n  {token}\n")
+    if not (settings.doors.http or settings.doors.submission):
+        screen.note(
+            "No door is open for it yet. Add doors.http or doors.submission to config.yaml."
+        )
+
+
+@app.command("list")
+def list_agents(ctx: typer.Context, as_json: Json = False) -> None:
+    """List the agents and their rights."""
+    from mailhold.cli import screen
+    from mailhold.cli.desk import open_desk
+
+    with open_desk(ctx.obj) as desk:
+        grants = desk.do(desk.reviewer.agents())
+        if as_json:
+            screen.print_json([_as_json(grant) for grant in grants])
+        else:
+            none = f"No agent has a token. Make one: {desk.command('agents add NAME')}"
+            screen.say("\n".join(map(_described, grants)) or none)
+
+
+@app.command("revoke")
+def revoke(ctx: typer.Context, name: Name, as_json: Json = False) -> None:
+    """End a token at once. The agent's held drafts stay."""
+    from mailhold.cli import screen
+    from mailhold.cli.desk import open_desk
+
+    with open_desk(ctx.obj) as desk:
+        desk.do(desk.reviewer.revoke_agent(name, desk.person))
+    if as_json:
+        screen.print_json({"name": name, "revoked": True})
+    else:
+        screen.say(f"The token of {name} no longer works. Its held drafts still wait for you.")
+
+
+def _as_json(grant: "Grant") -> dict[str, Any]:
+    return {
+        "name": grant.name,
+        "accounts": list(grant.accounts),
+        "rights": grant.rights.value,
+        "whole_mailbox": grant.whole_mailbox,
+        "rate": grant.per_minute,
+        "created_at": grant.created_at.isoformat(),
+    }
+
+
+def _described(grant: "Grant") -> str:
+    may = {"metadata": "see the metadata of", "read": "read", "draft": "read and answer"}
+    mail = "all mail" if grant.whole_mailbox else "admitted senders' mail"
+    return (
+        f"{grant.name} may {may[grant.rights]} {mail} in {', '.join(grant.accounts)}, "
+        f"with {grant.per_minute:,} requests a minute."
+    )

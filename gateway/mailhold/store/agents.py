@@ -1,0 +1,95 @@
+"""Agents' tokens, and what each allows. Only a token's hash is kept."""
+
+import re
+import secrets
+from dataclasses import asdict, dataclass, field
+from datetime import datetime
+from enum import StrEnum
+
+from sqlalchemy import ColumnElement, delete, insert, select
+
+from mailhold import clock
+from mailhold.errors import NotFound, Refused
+from mailhold.store import audit, events
+from mailhold.store.database import Tx
+from mailhold.store.logins import hash_of
+from mailhold.store.tables import agents
+
+NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
+NAME_RULE = "An agent's name is up to 64 letters, digits, dots and dashes."
+# The names of a Python handler and of the built-in responder.
+DEFAULT_AGENT, RESPONDER = "default", "responder"
+# It lets secret scanners, ours too, know a token when they see one.
+TOKEN_PREFIX = "mh_"
+DEFAULT_PER_MINUTE = 3000
+
+
+class Rights(StrEnum):
+    """Each includes those before it."""
+
+    METADATA = "metadata"
+    READ = "read"
+    DRAFT = "draft"
+
+    def include(self, other: "Rights") -> bool:
+        return list(Rights).index(self) >= list(Rights).index(other)
+
+
+@dataclass(frozen=True, slots=True)
+class Grant:
+    name: str
+    # The first is the agent's default.
+    accounts: tuple[str, ...]
+    rights: Rights = Rights.DRAFT
+    whole_mailbox: bool = False
+    per_minute: int = DEFAULT_PER_MINUTE
+    created_at: datetime = field(default_factory=lambda: clock.now())
+
+
+def add(tx: Tx, grant: Grant, by: str, *, replace: bool = False) -> str:
+    """Returns the token. A replaced agent keeps its drafts and the mail that it is owed."""
+    if not NAME.fullmatch(grant.name):
+        raise Refused(NAME_RULE)
+    if grant.name in (DEFAULT_AGENT, RESPONDER):
+        raise Refused(
+            f"The name {grant.name!r} is taken by an agent inside mailhold. Pick another."
+        )
+    if named(tx, grant.name) and not replace:
+        raise Refused(
+            f"There is already an agent named {grant.name!r}. Choose another name, or add "
+            "--replace to give it a new token."
+        )
+    token = TOKEN_PREFIX + secrets.token_urlsafe(32)
+    tx.execute(delete(agents).where(agents.c.name == grant.name))
+    tx.execute(insert(agents), {**asdict(grant), "token_hash": hash_of(token)})
+    events.limit_to(tx, grant.name, grant.accounts)
+    allowed = {name: getattr(grant, name) for name in ("accounts", "rights", "whole_mailbox")}
+    audit.append(tx, "add-agent", by, agent=grant.name, **allowed)
+    return token
+
+
+def revoke(tx: Tx, name: str, by: str) -> None:
+    """Its held drafts stay, for a person to decide."""
+    if named(tx, name) is None:
+        raise NotFound(f"There is no agent named {name!r}. `mailhold agents list` shows them.")
+    tx.execute(delete(agents).where(agents.c.name == name))
+    events.unregister(tx, name)
+    audit.append(tx, "revoke-agent", by, agent=name)
+
+
+def with_token(tx: Tx, token: str) -> Grant | None:
+    return next(iter(listing(tx, agents.c.token_hash == hash_of(token))), None)
+
+
+def named(tx: Tx, name: str) -> Grant | None:
+    return next(iter(listing(tx, agents.c.name == name)), None) if name.isascii() else None
+
+
+def listing(tx: Tx, *conditions: ColumnElement[bool]) -> list[Grant]:
+    rows = tx.execute(select(agents).where(*conditions).order_by(agents.c.name))
+    return [
+        Grant(
+            r.name, tuple(r.accounts), Rights(r.rights), r.whole_mailbox, r.per_minute, r.created_at
+        )
+        for r in rows
+    ]
