@@ -16,6 +16,7 @@ from mailhold.cli import (
     doctor,
     drafts,
     init,
+    inspect,
     service,
     signals,
     status,
@@ -28,7 +29,7 @@ from mailhold.message.visible import make_visible
 _SECTIONS = {
     "Get started": ("demo", "init", "doctor", "run"),
     "Review": ("open", "drafts", "unanswered", "pause", "resume"),
-    "Archive": ("sync",),
+    "Archive": ("sync", "inspect"),
     "Look inside": ("status", "audit", "config"),
 }
 _HANDLE_SIGNALS = ("run", "demo")
@@ -59,6 +60,7 @@ app.command("run")(service.run)
 app.command("open")(service.open_page)
 app.command("status")(status.status)
 app.command("sync")(sync.sync)
+app.command("inspect")(inspect.inspect)
 app.command("pause")(status.pause)
 app.command("resume")(status.resume)
 app.add_typer(drafts.app, name="drafts")
