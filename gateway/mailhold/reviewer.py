@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
+from mailhold.archive.finding import Hits, find
 from mailhold.config import Settings
 from mailhold.errors import Refused
 from mailhold.message.model import File
@@ -32,7 +33,17 @@ from mailhold.store.locations import Whereabouts
 from mailhold.store.messages import StoredMail
 from mailhold.store.unanswered import Unanswered
 
-__all__ = ["Case", "Edit", "Entry", "Person", "Reviewer", "Status", "StoredMail", "Unanswered"]
+__all__ = [
+    "Case",
+    "Edit",
+    "Entry",
+    "Hits",
+    "Person",
+    "Reviewer",
+    "Status",
+    "StoredMail",
+    "Unanswered",
+]
 
 
 @dataclass(frozen=True, slots=True)
@@ -156,6 +167,10 @@ class Reviewer:
 
     async def mail(self, ref: str) -> StoredMail:
         return await self._store.read(messages.get, ref)
+
+    async def search(self, query: str, limit: int = 20, before: int | None = None) -> Hits:
+        """Newest first. `before` is the `next` of the page before."""
+        return await self._store.read(find, self.settings, query, limit, before)
 
     async def thread(self, thread_ref: str, limit: int = 30) -> Sequence[StoredMail]:
         return await self._store.read(messages.thread, thread_ref, limit)

@@ -1,26 +1,27 @@
-"""The full-text index."""
+"""Keeps the full-text index. `hits.py` reads it."""
 
 from collections.abc import Sequence
 
 from mailhold.message.model import Message
+from mailhold.message.terms import Field, spaced, tags_of, texts_of
 from mailhold.store.database import Tx
 
 # A mail's position, its account and the message.
 Indexed = tuple[int, str, Message]
 
+_COLUMNS = ", ".join(["rowid", *Field, "tags"])
+_VALUES = ", ".join("?" * (len(Field) + 2))
+
 
 def add(tx: Tx, mails: Sequence[Indexed]) -> None:
     """Index newly stored mail, which comes in ascending positions."""
-    rows = [(position, message.subject, message.text) for position, _, message in mails]
-    tx.exec_driver_sql("INSERT INTO search(rowid, subject, body) VALUES (?, ?, ?)", rows)
+    tx.exec_driver_sql(f"INSERT INTO search({_COLUMNS}) VALUES ({_VALUES})", _rows(mails))
 
 
 def remove(tx: Tx, mails: Sequence[Indexed]) -> None:
     """Take mail out of the index. Each message must be as it was when it was added."""
-    rows = [(position, message.subject, message.text) for position, _, message in mails]
-    tx.exec_driver_sql(
-        "INSERT INTO search(search, rowid, subject, body) VALUES ('delete', ?, ?, ?)", rows
-    )
+    delete = f"INSERT INTO search(search, {_COLUMNS}) VALUES ('delete', {_VALUES})"
+    tx.exec_driver_sql(delete, _rows(mails))
 
 
 def purge(tx: Tx) -> bool:
@@ -28,3 +29,11 @@ def purge(tx: Tx) -> bool:
     before = tx.exec_driver_sql("SELECT total_changes()").scalar_one()
     tx.exec_driver_sql("INSERT INTO search(search, rank) VALUES ('merge', -500)")
     return bool(tx.exec_driver_sql("SELECT total_changes()").scalar_one() - before > 1)
+
+
+def _rows(mails: Sequence[Indexed]) -> list[tuple[int | str, ...]]:
+    rows: list[tuple[int | str, ...]] = []
+    for position, account, message in mails:
+        texts, tags = texts_of(message), " ".join(tags_of(account, message))
+        rows.append((position, *(spaced(texts[field]) for field in Field), tags))
+    return rows

@@ -7,4 +7,12 @@ down_revision = "0001"
 
 
 def upgrade() -> None:
-    op.execute("CREATE VIRTUAL TABLE search USING fts5(subject, body, content='', columnsize=0)")
+    # The text is folded before it gets here, so the tokenizer only has to split it.
+    op.execute(
+        "CREATE VIRTUAL TABLE search USING fts5("
+        "body, subject, authors, recipients, copied, files, tags, "
+        "content='', columnsize=0, tokenize='ascii')"
+    )
+    op.execute("CREATE INDEX search_unread ON locations (position, flags) WHERE flags & 1")
+    op.execute("CREATE INDEX search_flagged ON locations (position, flags) WHERE flags & 4")
+    op.execute("CREATE INDEX search_sent ON messages (position, is_sent) WHERE is_sent")

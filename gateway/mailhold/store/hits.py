@@ -1,0 +1,146 @@
+"""Finds the newest mail that meets a criterion, in SQLite.
+
+Each source of positions is read in descending order from an index, and SQLite merges the sides of
+a compound SELECT as they come. So a search stops at its last hit, and nothing is counted or sorted.
+"""
+
+from collections.abc import Collection, Sequence
+
+from sqlalchemy import select
+
+from mailhold.message.criteria import AllOf, AnyOf, Criterion, Mark, Not, Phrase, Since, Tagged
+from mailhold.store import messages, tables
+from mailhold.store.database import Tx
+from mailhold.store.messages import StoredMail
+from mailhold.store.positions import first_at
+
+END = 2**63 - 1
+
+_ALL = "messages WHERE 1"
+# These repeat the conditions of the partial indexes word for word, or SQLite would not use them.
+_MARKED = {
+    Mark.UNREAD: "locations WHERE flags & 1",
+    Mark.FLAGGED: "locations WHERE flags & 4",
+    Mark.SENT: "messages WHERE is_sent",
+    Mark.INBOX: "locations WHERE (+account, +folder) IN "
+    "(SELECT account, name FROM folders WHERE role = 'inbox')",
+}
+
+
+def positions(tx: Tx, wanted: Criterion, limit: int, before: int, since: int = 0) -> list[int]:
+    """Newest first, from below `before` down to and including `since`."""
+    parts = []
+    for part in wanted.parts if isinstance(wanted, AllOf) else (wanted,):
+        match part:
+            case Since(moment):
+                since = max(since, first_at(moment))
+            case Not(Since(moment)):
+                before = min(before, first_at(moment))
+            case _:
+                parts.append(part)
+    compiler = _Compiler(since, before)
+    sql = compiler.select(parts[0] if len(parts) == 1 else AllOf(tuple(parts)))
+    if compiler.subqueries:
+        sql = f"WITH {', '.join(compiler.subqueries)} {sql}"
+    rows = tx.exec_driver_sql(f"{sql} ORDER BY 1 DESC LIMIT {limit:d}", compiler.values)
+    return list(rows.scalars())
+
+
+def mails_at(tx: Tx, found: Collection[int]) -> list[StoredMail]:
+    position = tables.messages.c.position
+    return messages.matching(tx, position.in_(found), order=position.desc()) if found else []
+
+
+def copies_since(
+    tx: Tx, mails: Sequence[StoredMail], accounts: Collection[str], since: int
+) -> list[int]:
+    """Where other accounts have these mails: those named, and any that was ever synced."""
+    names = {*accounts, *tx.scalars(select(tables.accounts.c.name))}
+    refs = [messages.ref_of(name, m.identity) for m in mails for name in names - {m.account}]
+    copies = select(tables.messages.c.position).where(tables.messages.c.ref.in_(refs))
+    return [position for position in tx.scalars(copies) if position >= since] if refs else []
+
+
+def is_marked(tx: Tx, mark: Mark, position: int) -> bool:
+    return bool(positions(tx, mark, 1, position + 1, position))
+
+
+class _Compiler:
+    def __init__(self, since: int, before: int) -> None:
+        self._since, self._before = since, before
+        self.values: dict[str, str] = {}
+        # Named in a WITH clause, since a few levels of nested SELECTs overflow SQLite's parser.
+        self.subqueries: list[str] = []
+
+    def select(self, wanted: Criterion) -> str:
+        if expression := _expression(wanted):
+            return self._matching(expression)
+        match wanted:
+            case Mark():
+                return self._from(_MARKED[wanted])
+            case Since(moment):
+                return self._from(f"messages WHERE position >= {first_at(moment):d}")
+            case AnyOf(parts):
+                first, *rest = sorted(parts, key=lambda part: not _is_compound(part))
+                return " UNION ".join([self.select(first), *map(self._operand, rest)])
+            case AllOf(parts):
+                return self._all_of(parts)
+            case _:
+                return self._all_of([wanted])
+
+    def _all_of(self, parts: Sequence[Criterion]) -> str:
+        indexed = tuple(p for p in parts if _expression(p.part if isinstance(p, Not) else p))
+        sides = []
+        if expression := _expression(AllOf(indexed)):
+            sides.append(self._matching(expression))
+            parts = [part for part in parts if part not in indexed]
+        sides += [self._operand(part) for part in parts if not isinstance(part, Not)]
+        unwanted = [self._operand(part.part) for part in parts if isinstance(part, Not)]
+        return " EXCEPT ".join([" INTERSECT ".join(sides) or self._from(_ALL), *unwanted])
+
+    def _operand(self, part: Criterion) -> str:
+        sql = self.select(part)
+        if not _is_compound(part):
+            return sql
+        name = f"part{len(self.subqueries)}"
+        self.subqueries.append(f"{name} AS ({sql})")
+        return f"SELECT * FROM {name}"
+
+    def _matching(self, expression: str) -> str:
+        name = f"words{len(self.values)}"
+        self.values[name] = expression
+        return self._from(f"search WHERE search MATCH :{name}", "rowid")
+
+    def _from(self, source: str, column: str = "position") -> str:
+        # A mail can lie in two folders.
+        once = "DISTINCT " if source.startswith("locations") else ""
+        within = f"{column} >= {self._since:d} AND {column} < {self._before:d}"
+        return f"SELECT {once}{column} FROM {source} AND {within}"
+
+
+def _is_compound(part: Criterion) -> bool:
+    return not isinstance(part, Mark | Since) and not _expression(part)
+
+
+def _expression(wanted: Criterion) -> str | None:
+    """In FTS5's language, if it can say this. Terms hold no ASCII sign, so none is syntax."""
+    match wanted:
+        case Phrase(terms, fields, is_prefix):
+            columns = f"{{{' '.join(fields)}}}: " if fields else ""
+            return f'{columns}"{" ".join(terms)}"{"*" * is_prefix}'
+        case Tagged(tag):
+            return f'"{tag}"'
+        case AnyOf(parts):
+            return _joined(" OR ", parts)
+        case AllOf(parts):
+            present = _joined(" AND ", [part for part in parts if not isinstance(part, Not)])
+            if not (unwanted := [part.part for part in parts if isinstance(part, Not)]):
+                return present
+            absent = _joined(" OR ", unwanted)
+            return present and absent and f"({present} NOT {absent})"
+    return None
+
+
+def _joined(operator: str, parts: Sequence[Criterion]) -> str | None:
+    expressions = [expression for part in parts if (expression := _expression(part))]
+    return f"({operator.join(expressions)})" if parts and len(expressions) == len(parts) else None
