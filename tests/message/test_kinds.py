@@ -92,4 +92,4 @@ def test_no_reply_addresses_are_told_by_whole_words():
 def test_outside_mail():
     kinds = [(row["kind"], parse_message(raw).kind) for raw, row in outside_mail("automated")]
     assert {found for label, found in kinds if label == "human"} == {"human"}
-    assert sum(label == found for label, found in kinds) >= 0.97 * len(kinds)
+    assert sum(label == found for label, found in kinds) >= 167 / 172 * len(kinds)

@@ -64,7 +64,7 @@ def _record(file: str, message: "Message") -> dict[str, Any]:
         "account": None,
         "message_id": message.message_id,
         "date": message.date.isoformat() if message.date else None,
-        "from": message.authors[0].address if message.authors else None,
+        "from": message.authors[0].address if message.authors else "",
         "to": [mailbox.address for mailbox in message.to],
         "cc": [mailbox.address for mailbox in message.cc],
         "subject": message.subject,

@@ -11,8 +11,8 @@ _MAX_BLOCK_LINES = 40
 _WROTE = (
     r"(?:\b(?:wrote|writes|said|schrieb|schreibt|a [ée]crit|escribi[óo]|escreveu|ha scritto|scrive"
     r"|va escriure|schreef|geschreven|geschrieben|skrev|skrifaði|kirjoitti|kirjutas|rakstīja|rašė"
-    r"|napisa[łl]a?|pisze|napisao|naps?[aí]s?a?la?|írta|a scris|yazdı|έγραψε|написала?|написав"
-    r"|пишет|пише|писала?|написа|menulis|đã viết|כתבה?|كتب|نوشت|ने लिखा)\b"
+    r"|napisa[łln]a?|pisze|napisao|naps?[aí]s?a?la?|írta|a scris|yazdı|έγραψε|написала?|написав"
+    r"|пишет|пише|писала?|написа|menulis|đã viết|כתבה?|كتب|نوشت|ने लिखा|missatge de)\b"
     r"|写道|寫道|書きました|のメール|작성|เขียนว่า)"
 )
 _VERB = re.compile(_WROTE, re.IGNORECASE)
@@ -36,7 +36,10 @@ _NAME_FIRST = re.compile(
 _QUOTING = re.compile(r"(?:quoting|zitat von|citando|citeren) ", re.IGNORECASE)
 # Some programs leave no break between the answer and the attribution.
 _RUN_ON = re.compile(r"(?:On|Le|Am|El|Em|Op|Il giorno) (?:\w{2,10}\.?,? ){0,2}\d{1,4}\b")
-_SENTENCE_END = re.compile(r"[!?。]|\b[a-z]{5,}\.(?: |$)")
+_SENTENCE_END = re.compile(r"[!?](?: |$)|。|(?<!\S)[a-zäöüßà-ÿа-я]{2,}\. [A-ZÀ-ÞА-Я]")
+# People write so when they cite somebody. Programs do not.
+_PROSE = re.compile(r"\b(?:I|we|you|s?he|they|the|my|our|your|said|ich|wir|mir|uns|nous|vous)\b")
+_WITHOUT_COLON = re.compile(r"\d{4}[/-]\d\d?[/-]\d\d?,? [^<>]{0,80}<[^<>@]+@[^<>]+>")
 _EARLIER_MAIL = (
     r"(?:original|forwarded|reply|previous) (?:message|e-?mail|appointment)(?: follows)?|original"
     r"|forwarded (?:message from|by) .*|(?:ursprüngliche|weitergeleitete|original-?) ?nachricht"
@@ -57,22 +60,25 @@ _BANNER = re.compile(
     r"|début du message (?:transféré|réexpédié)|inicio del mensaje reenviado"
     r"|inizio messaggio inoltrato|begin doorgestuurd bericht|início da mensagem \w+"
     r"|начало переадресованного сообщения) ?:"
+    r"|>>> .*\d:\d\d.* >>>"
     r"|\W*(?:please )?(?:type your )?(?:reply|write)(?: only)? above this line\W*",
     re.IGNORECASE,
 )
 _FIELD = re.compile(r"\*{0,2}([^\W\d][^:：*\d]{0,24}?) ?\*{0,2}[:：]")
 _FIELD_NAMES = {
     "from": "from|von|de|da|van|fra|från|frá|lähettäjä|od|feladó|de la|kimden|gönderen|от|от кого"
-    "|від|від кого|από|מאת|من|dari|từ|จาก|发件人|寄件者|寄件人|差出人|送信者|보낸사람",
+    "|від|від кого|από|מאת|من|dari|từ|จาก|发件人|寄件者|寄件人|差出人|送信者|보낸사람"
+    "|saatja|no|nuo|šalje|pošiljatelj|از",
     "date": "sent|date|gesendet|datum|envoyé|envoyé le|enviado|enviado el|enviada|enviada em|fecha"
     "|enviado em|data|inviato|verzonden|sendt|dato|skickat|lähetetty|päivämäärä|wysłano|odesláno"
     "|elküldve|dátum|trimis|gönderildi|tarih|отправлено|дата|надіслано|στάλθηκε|נשלח|تاريخ الإرسال"
-    "|dikirim|đã gửi|ส่ง|发送时间|发送日期|时间|日期|寄件日期|送信日時|日時|日付|보낸날짜|날짜",
+    "|dikirim|đã gửi|ส่ง|发送时间|发送日期|时间|日期|寄件日期|送信日時|日時|日付|보낸날짜|날짜"
+    "|saadetud|nosūtīts|išsiųsta|poslano|poslato|odoslané|изпратено|ημερομηνία|תאריך|ارسال",
     "to": "to|an|à|a|pour|para|aan|til|till|vastaanottaja|do|komu|címzett|către|kime|кому|προς|אל"
-    "|إلى|kepada|đến|ถึง|收件人|收件者|宛先|받는사람",
+    "|إلى|kepada|đến|ถึง|收件人|收件者|宛先|받는사람|adressaat|kam|prima|za|до|به",
     "subject": "subject|betreff|objet|sujet|asunto|assunto|oggetto|onderwerp|emne|ämne|aihe|temat"
     "|předmět|predmet|tárgy|subiect|konu|тема|θέμα|נושא|الموضوع|subjek|chủ đề|เรื่อง|主题|主旨|件名"
-    "|제목",
+    "|제목|teema|tēma|tema|zadeva|относно|موضوع",
     "other": "cc|bcc|reply-to|importance|attachments|message-id|organization|kopie|kopia|kopi|copie"
     "|copie à|antwort an|répondre à|responder a|wichtigkeit|dw|копия|抄送|副本|참조",
 }
@@ -97,6 +103,8 @@ def attribution_at(lines: Sequence[str], start: int) -> Attribution | None:
         return Attribution(1, True)
     if length := _header_block(lines, start):
         return Attribution(length, True)
+    if _WITHOUT_COLON.fullmatch(first):
+        return Attribution(1, False)
     sentence = ""
     for length, line in enumerate(lines[start : start + _MAX_WRAPPED_LINES], 1):
         # A wrapped address can leave its closing bracket at the start of a line.
@@ -125,26 +133,26 @@ def _is_dated_and_signed(text: str) -> bool:
 def _sentence(sentence: str, first: str, length: int) -> Attribution | None:
     """Such as `On 4 March 2025, Pat <pat@example.com> wrote:`."""
     own_words = ""
-    run_on = _RUN_ON.search(first)
+    run_on = max(_RUN_ON.finditer(first), key=re.Match.start, default=None)
     if run_on and first[: run_on.start()].strip("-_* "):
         own_words = first[: run_on.start()].rstrip()
-        sentence = sentence[sentence.find(run_on[0]) :]
+        sentence = sentence[sentence.rfind(run_on[0]) :]
     has_verb, has_address = bool(_VERB.search(sentence)), bool(_ADDRESS.search(sentence))
     has_date, has_clock = bool(_DATE.search(sentence)), bool(_CLOCK.search(sentence))
     is_date_first = _DATE_FIRST.match(sentence) and (has_date or has_clock)
-    if length > 1 and (
-        not (has_address or has_clock)
-        or not (own_words or any(map(str.isdigit, first)) or "<" in first)
-        or _SENTENCE_END.search(first[len(own_words) :])
-    ):
+    is_one_sentence = not _SENTENCE_END.search(sentence)
+    # A short answer, such as "10:00 is fine", may stand right above the attribution.
+    is_start = run_on or "<" in first or (_DATE.search(first) and _CLOCK.search(first))
+    if length > 1 and not (is_one_sentence and is_start and (has_address or has_clock)):
         return None
-    if is_date_first or _NAME_FIRST.match(sentence):
+    if is_one_sentence and (is_date_first or _NAME_FIRST.match(sentence)):
         # Without a verb, the author comes last: `4 March 2025, Pat <pat@example.com>:`.
         is_author_last = has_address and sentence.rstrip(":： ").endswith((">", ")", "]"))
         if has_verb:
             is_certain = has_date + has_clock + has_address >= 2
+            is_certain &= not _PROSE.search(sentence) or (has_date and has_clock and has_address)
         else:
-            is_certain = is_author_last and has_date and has_clock
+            is_certain = is_author_last and has_date and has_clock and ">" in sentence
         if is_certain or (is_author_last and (has_date or _QUOTING.match(sentence))):
             return Attribution(length, is_certain, own_words)
         if has_verb and (is_date_first or has_address or has_date or sentence.count(" ") <= 3):
@@ -164,7 +172,7 @@ def _header_block(lines: Sequence[str], start: int) -> int:
                 break
             kind, length, gap = named, number, 0
             values[kind] = line[:_MAX_CHARACTERS]
-        elif line and not gap and "@" in line:
+        elif not gap and ("@" in line or (";" in line and kind in ("to", "other"))):
             values[kind] += line[:_MAX_CHARACTERS]
         elif (gap := gap + 1) > 1:
             break

@@ -37,6 +37,8 @@ class Writer:
         self._space = False
         self._bullet = ""
         self._quotes = 0
+        # For each open blockquote, whether it is a quote.
+        self._blocks: list[bool] = []
         self._line_quotes = 0
         self._preformatted = 0
         # For each open list, the last number, or None if it has bullets.
@@ -93,7 +95,8 @@ class Writer:
             self._links.append(((attributes.get("href") or "").strip(), len(self._pieces)))
             self._picture = ""
         elif tag == "blockquote":
-            self._quotes += 1
+            self._blocks.append(not _only_indents(attributes))
+            self._quotes += self._blocks[-1]
         elif tag == "pre":
             self._preformatted += 1
         elif tag in ("ul", "ol"):
@@ -109,7 +112,7 @@ class Writer:
         if tag == "a":
             self._close_link(*self._links.pop())
         elif tag == "blockquote":
-            self._quotes -= 1
+            self._quotes -= self._blocks.pop()
         elif tag == "pre":
             self._preformatted -= 1
         elif tag in ("ul", "ol"):
@@ -164,6 +167,13 @@ class Writer:
         if " " in target or ">" in target or not is_plain(target):
             target = "".join(map(_percent_encoded, target[:2000]))
         self._pieces.append(f" <{target}>")
+
+
+def _only_indents(attributes: dict[str, str | None]) -> bool:
+    """The indent button of an editor makes a blockquote too, without a bar beside it."""
+    style = (attributes.get("style") or "").lower().replace(" ", "")
+    is_cited = "type" in attributes or "cite" in attributes or "border-left" in style
+    return not is_cited and ("border:none" in style or "margin:00040px" in style)
 
 
 def _percent_encoded(character: str) -> str:
