@@ -31,6 +31,7 @@ nav:
   - Guide:
       - Email: user-guide/messaging/email.md
       - Drafts: user-guide/drafts.md
+      - Sync: user-guide/archive/sync.md
       - The safe read: user-guide/archive/safe-read.md
       - The review page: user-guide/approvals/review-page.md
       - Telegram: user-guide/approvals/telegram.md
