@@ -24,7 +24,7 @@ class Body:
 
 def read_body(root: Part) -> Body:
     """Raises `PastLimit`."""
-    reader, body = _Reader(), Body()
+    reader, body = _Reader(root), Body()
     body.text = reader.text_of(root)
     for part in attached_parts(root):
         body.attachments.append(Attachment(part.name, part.size(), part.media_type))
@@ -42,7 +42,8 @@ def attached_parts(root: Part) -> list[Part]:
 class _Reader:
     """Reads the text parts of one mail, within limits that hold for all of them together."""
 
-    def __init__(self) -> None:
+    def __init__(self, root: Part) -> None:
+        self._pages = sum(part.media_type == "text/html" for part in root.leaves())
         self.hides_text = False
         self.unseen: list[str] = []
         self._hidden: list[str] = []
@@ -105,7 +106,7 @@ class _Reader:
         self._tags += source.count("<")
         if self._tags > MAX_HTML_TAGS:
             raise PastLimit(f"Its HTML has more than {MAX_HTML_TAGS:,} tags.")
-        page = read_html(source)
+        page = read_html(source, self._pages)
         self._hidden += page.hidden
         self.unseen += page.unseen
         self.hides_text |= page.hides_text

@@ -30,11 +30,11 @@ _PRESENTATIONAL = frozenset(("hidden", "bgcolor", "background", "color", "text",
 
 class Cascade:
     def __init__(
-        self, tree: LexborHTMLParser, rules: list[tuple[str, Declarations]], tags: int
+        self, tree: LexborHTMLParser, rules: list[tuple[str, Declarations]], tags: int, pages: int
     ) -> None:
         self._variables: Declarations = {}
         self._from_sheets: dict[int, Declarations] = {}
-        self._tree, self._tags, self._steps = tree, tags, 0
+        self._tree, self._tags, self._steps_left = tree, tags, _MAX_STEPS // pages
         if rules:
             self._apply(rules)
         self.has_rules = bool(self._from_sheets)
@@ -110,8 +110,8 @@ class Cascade:
         return related
 
     def _spend(self, steps: int) -> None:
-        self._steps += steps
-        if self._steps > _MAX_STEPS:
+        self._steps_left -= steps
+        if self._steps_left < 0:
             raise PastLimit("Its style sheets are too intricate to tell what text is shown.")
 
     def _remember_variables(self, declared: Declarations) -> None:

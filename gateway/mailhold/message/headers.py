@@ -45,7 +45,8 @@ class Headers:
         return not self._fields.keys().isdisjoint(names)
 
     def all(self, name: str) -> list[str]:
-        return [self._unfolded(value) for value in self._fields.get(name, ())]
+        values = self._fields.get(name)
+        return list(map(self._unfolded, values)) if values else []
 
     def first(self, name: str) -> str:
         values = self._fields.get(name)
@@ -101,7 +102,7 @@ def split_header(raw: bytes, start: int, end: int) -> tuple[Headers, int]:
     is_cut = stop - start > MAX_HEADER_BYTES
     block = "\n" + raw[start : min(stop, start + MAX_HEADER_BYTES)].decode("latin-1")
     before, *pieces = _FIELD.split(block)
-    names, values = [name.lower() for name in pieces[::2]], pieces[1::2]
+    names, values = list(map(str.lower, pieces[::2])), pieces[1::2]
     if not names or (before and not {"from", "content-type"}.intersection(names)):
         return Headers([], []), start
     if is_cut:

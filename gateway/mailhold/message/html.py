@@ -12,6 +12,7 @@ from mailhold.message.page import Page, Writer
 # The parser copies each unclosed formatting tag into every later block. This bounds those copies.
 _MAX_COPIED_BYTES = 100_000_000
 _BYTES_PER_ELEMENT = 200
+_MAX_UNCHECKED = 60_000
 
 _NEVER_SHOWN = frozenset((
     "head", "title", "style", "script", "template", "iframe", "noembed", "noframes", "datalist",
@@ -53,15 +54,15 @@ def may_hide_text(source: bytes) -> bool:
     return any(sign.search(lowered) for sign in _SIGNS_OF_HIDING)
 
 
-def read_html(source: str) -> Page:
-    """Raises `PastLimit`."""
+def read_html(source: str, pages: int = 1) -> Page:
+    """Raises `PastLimit`. The `pages` of one mail share the work that is allowed."""
     tags = source.count("<")
     # The parser compares each attribute of an element with all the others.
-    if len(source) > 30_000 and (
+    if len(source) * pages > _MAX_UNCHECKED and (
         _CROWDED_TAG.search(source) or len(_ROOT_TAG.findall(source)) > 100
     ):
         raise PastLimit("Its HTML has an element with hundreds of attributes.")
-    is_renamed = _may_swell(source, tags)
+    is_renamed = _may_swell(source, tags, _MAX_COPIED_BYTES // pages)
     # Under other names they are ordinary elements, which are never copied.
     tree = LexborHTMLParser(_FORMATTING_TAG.sub(r"\1x-\2", source) if is_renamed else source)
     rules = [
@@ -72,12 +73,12 @@ def read_html(source: str) -> Page:
     ]
     writer = Writer()
     if tree.root:
-        _walk(tree.root, Cascade(tree, rules, tags), writer)
+        _walk(tree.root, Cascade(tree, rules, tags, pages), writer)
     return writer.page()
 
 
-def _may_swell(source: str, tags: int) -> bool:
-    if tags * (len(source) + tags * _BYTES_PER_ELEMENT) <= _MAX_COPIED_BYTES:
+def _may_swell(source: str, tags: int, most: int) -> bool:
+    if tags * (len(source) + tags * _BYTES_PER_ELEMENT) <= most:
         return False
     longest_link = formatting = 0
     for tag in _COPIED_TAG.finditer(source):
@@ -86,9 +87,9 @@ def _may_swell(source: str, tags: int) -> bool:
             longest_link = max(longest_link, len(tag[0]))
         else:
             formatting += len(tag[0]) + _BYTES_PER_ELEMENT
-    if tags * longest_link > _MAX_COPIED_BYTES:
+    if tags * longest_link > most:
         raise PastLimit("Its HTML has a link that is too long to read.")
-    return tags * formatting > _MAX_COPIED_BYTES
+    return tags * formatting > most
 
 
 def _walk(root: LexborNode, cascade: Cascade, writer: Writer) -> None:

@@ -10,6 +10,8 @@ import re
 _MBOX_LINE = re.compile(rb"From [^\s:][^\n]*\n")
 _FIELD = re.compile(rb"([!-9;-~]++)[ \t]*+:([^\n]*+(?:\n[ \t][^\n]*+)*+)(?:\n|\Z)")
 _MAX_FIELDS = 10_000
+_LONE_RETURN = re.compile(rb"\r(?!\n)")
+_AS_SPACES = bytes.maketrans(b"\t\n\r\x0b\x0c", b"     ")
 
 # Bcc is left out: the sender's own copy has it, and the delivered one does not.
 _AUTHORS = frozenset(
@@ -34,7 +36,8 @@ def identity_of(raw: bytes) -> str:
     The less a mail says of itself, the more counts. Without a Message-ID, every header but the
     transport's does. Without a Date too, only the transport tells two like mails apart.
     """
-    raw = raw.replace(b"\r\n", b"\n")
+    # One byte is found far more quickly than two.
+    raw = raw.replace(b"\r\n", b"\n") if _LONE_RETURN.search(raw) else raw.replace(b"\r", b"")
     fields, body_start = _fields(raw)
     given = {name for name, value in fields if value.strip(b"<> \t\n")}
     if b"message-id" in given:
@@ -46,10 +49,18 @@ def identity_of(raw: bytes) -> str:
     digest = hashlib.sha256()
     # Servers fold and reorder fields. No value holds a line end, so the encoding is unambiguous.
     for name, value in sorted(fields, key=lambda field: field[0]):
-        digest.update(name + b":" + b" ".join(value.split()) + b"\n")
+        digest.update(name + b":" + _single_spaced(value) + b"\n")
     digest.update(b"\n")
     digest.update(raw[body_start:].rstrip(b"\n"))
     return digest.hexdigest()
+
+
+def _single_spaced(value: bytes) -> bytes:
+    """Without splitting it: a list of a huge value's words would take gigabytes."""
+    value = value.translate(_AS_SPACES).strip()
+    while b"  " in value:
+        value = value.replace(b"  ", b" ")
+    return value
 
 
 def _fields(raw: bytes) -> tuple[list[tuple[bytes, bytes]], int]:

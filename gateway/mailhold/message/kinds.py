@@ -20,6 +20,7 @@ _NO_REPLY = re.compile(
     r"|ne-?pas-?repondre|nicht-?antworten|keine-?antwort|no-?responder|nao-?responda"
     r"|non-?rispondere|niet-?beantwoorden)\d*(?:-|$)"
 )
+_NOT_ALPHANUMERIC = re.compile(r"[^a-z0-9]+")
 _ANSWER_OR_FORWARD = re.compile(
     r"(?:\[[^\]]*\]\s*)?(?:re|fwd?|aw|wg|sv|vs|tr|rv|res|enc|antw|odp|回复|转发)\s*[:：]"
 )
@@ -69,7 +70,7 @@ _MESSAGE_ID = re.compile(rb"^[> \t]*(?:original-)?message-id:\s*(<[^<>\s]+>)", r
 def is_no_reply(address: str) -> bool:
     """Whether the address says that nobody reads what is sent to it."""
     local = address.rpartition("@")[0] or address
-    return bool(_NO_REPLY.search(re.sub(r"[^a-z0-9]+", "-", local.lower())))
+    return bool(_NO_REPLY.search(_NOT_ALPHANUMERIC.sub("-", local.lower())))
 
 
 def kind_of(root: Part, sender: Mailbox | None, subject: str, text: str) -> Kind:
@@ -182,10 +183,14 @@ def _is_bounce(headers: Headers, local: str, subject: str, text: str, is_automat
     is_list_server = "x-mlserver" in headers and local.endswith("-admin")
     if not (is_system or is_automatic or is_list_server or is_no_reply(local)):
         return False
+    # A shop's parcel too "could not be delivered", so from others the mail itself must come back.
+    if not is_system and not _returns_a_header(text[:20_000].lower()):
+        return False
     in_subject = bool(_FAILURE_SUBJECT.search(subject)) and not _ANSWER_OR_FORWARD.match(subject)
     in_text = bool(_FAILURE_TEXT.search(" ".join(text[:_OPENING_CHARACTERS].lower().split())))
-    if is_system:
-        return in_subject or in_text
-    # A shop's parcel too "could not be delivered", so here the mail itself must come back.
-    has_failed = in_subject or in_text or is_list_server
-    return has_failed and bool(_RETURNED_HEADER.search(text[:20_000].lower()))
+    return in_subject or in_text or (is_list_server and not is_system)
+
+
+def _returns_a_header(text: str) -> bool:
+    may = "received: from" in text or "return-path: <" in text
+    return may and bool(_RETURNED_HEADER.search(text))

@@ -9,12 +9,12 @@ _MAX_HOST = 253
 # Chinese, Japanese and Korean prose follows a link with no space between.
 _UNSPACED = "\u3000-\u9fff\uac00-\ud7af\uff00-\uffef"
 _HOST = r"\[[0-9a-f:.]{2,45}\]|(?:[^\s!-$&-,/:-@\[-^`{-~‘-‟«»、！（），：；？「-】])++"
-_TAIL = rf"(?::\d{{1,5}})?(?:[/\\?#][^\s<>\"{_UNSPACED}]*+)?"
+_TAIL = rf"(?::\d{{1,5}})?(?:[/\\?#](?:[^\s<>\"{_UNSPACED}]++|[{_UNSPACED}]++(?=[/?&#=]))*+)?"
 _COMMON_ENDINGS = "com|org|net|edu|gov|info|io|co|me|ly|gl|gd|be|de|fr|uk|ru|cn|app|dev|ai|xyz|test"
 _LINK = re.compile(
     rf"(?:(?:https?|s?ftps?|wss?):[/\\]++(?:[^\s/\\?#<>]*@)?(?P<host>{_HOST})"
     r"|(?<![a-z0-9@./\\_-])(?=www\.[^\W_]|"
-    rf"(?:[a-z0-9-]{{1,63}}+\.){{1,6}}(?:{_COMMON_ENDINGS})/[^\s.,;)])(?P<bare>{_HOST})(?!@)"
+    rf"(?:[a-z0-9-]{{1,63}}+\.){{1,6}}(?:{_COMMON_ENDINGS})/[^\s.,;)])(?P<bare>{_HOST})"
     rf"){_TAIL}",
     re.IGNORECASE,
 )
@@ -37,6 +37,9 @@ def split_links(text: str, *, whole: bool) -> tuple[list[str], list[str]]:
         for link in _LINK.finditer(text, word_start, search_from):
             start = link.start()
             host, end = _host_and_end(link)
+            # A host alone has nothing to cut, and may be the start of an address.
+            if link["bare"] and text[start:end] == host and host.isascii():
+                continue
             if not whole and text[start - 1 : start] == "<" and text[end : end + 1] == ">":
                 start, end = start - 1, end + 1
             prose.append(text[position:start])
