@@ -51,6 +51,20 @@ class Mailbox:
             if isinstance(part, tuple)
         ]
 
+    def move(self, uids, source, target):
+        """`uids` is one UID or an IMAP set such as "1:*". The target is made if need be."""
+        with self.client() as imap:
+            imap.create(_name(target))
+            _ok(imap.select(_name(source)))
+            _ok(imap.uid("MOVE", str(uids), _name(target)))
+
+    def set_flags(self, uids, flags, folder="INBOX"):
+        """Replace the flags. Mail that is given \\Deleted is expunged."""
+        with self.client() as imap:
+            _ok(imap.select(_name(folder)))
+            _ok(imap.uid("STORE", str(uids), "FLAGS", f"({' '.join(flags)})"))
+            _ok(imap.expunge())
+
     def reset_uidvalidity(self, folder="INBOX"):
         """Renumber the folder from 1 under a new UIDVALIDITY, as a rebuilt server would.
 

@@ -2,7 +2,14 @@
 
 from mailhold.imap.client import Session
 from mailhold.imap.errors import CommandRefused, ImapError, LoginRefused
-from mailhold.imap.folders import Folder, Role, default_name, named_folder, special_folder
+from mailhold.imap.folders import (
+    Folder,
+    Role,
+    default_name,
+    kept_folders,
+    named_folder,
+    special_folder,
+)
 from mailhold.imap.login import connect
 from mailhold.imap.responses import Entry, FolderStatus
 
@@ -17,6 +24,7 @@ __all__ = [
     "Session",
     "connect",
     "default_name",
+    "kept_folders",
     "named_folder",
     "special_folder",
 ]

@@ -1,5 +1,6 @@
 """Which folder plays which role."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,7 +20,7 @@ _KNOWN_NAMES: dict[Role, str] = {
     "Чернетки|下書き|草稿箱|草稿|임시 보관함",
     "archive": "Archive|Archives|Archiv|Archivo|Arquivo|Archivio|Archief|Arkiv|Arkisto|Archiwum|"
     "Arşiv|Архив|Архів|アーカイブ|归档|存档|보관함",
-    "all": "All Mail|Alle Nachrichten|Tous les messages|Todos|Todos os e-mails|Tutti i messaggi|"
+    "all": "All Mail|Alle Nachrichten|Tous les messages|Todos os e-mails|Tutti i messaggi|"
     "Alle e-mail|Вся почта|すべてのメール|所有邮件|전체보관함",
     "junk": "Junk|Spam|Junk Email|Junk E-mail|Junk Mail|Bulk Mail|Junk-E-Mail|Spamverdacht|"
     "Courrier indésirable|Indésirables|Correo no deseado|Lixo Eletrônico|Posta indesiderata|"
@@ -65,8 +66,28 @@ def special_folder(
 
 def named_folder(folders: Sequence[Folder], name: str) -> str | None:
     """The folder of that name, whatever its case, at the top or under INBOX."""
-    usable = {_folded(f.name): f.name for f in folders if not f.attributes & _CANNOT_OPEN}
-    return next(filter(None, (usable.get(prefix + _folded(name)) for prefix in _PREFIXES)), None)
+    usable = [folder.name for folder in folders if not folder.attributes & _CANNOT_OPEN]
+    if name in usable:
+        return name
+    folded = {_folded(each): each for each in usable}
+    return next(filter(None, (folded.get(prefix + _folded(name)) for prefix in _PREFIXES)), None)
+
+
+def kept_folders(folders: Sequence[Folder]) -> list[str]:
+    """Where an owner may have filed a mail: anywhere but in Trash, Spam and Drafts."""
+    roles: tuple[Role, ...] = ("trash", "junk", "drafts")
+    names = {name for role in roles for name in _folded(_KNOWN_NAMES[role]).split("|")}
+    marks = {f"\\{role}" for role in roles}
+    within = tuple(
+        f.name + separator for f in folders if f.attributes & marks for separator in "/."
+    )
+    return [
+        folder.name
+        for folder in folders
+        if not folder.attributes & (marks | _CANNOT_OPEN)
+        and not folder.name.startswith(within)
+        and names.isdisjoint(re.split(r"[/.]", _folded(folder.name)))
+    ]
 
 
 def default_name(folders: Sequence[Folder], role: Role) -> str:

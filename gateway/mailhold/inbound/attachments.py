@@ -1,6 +1,7 @@
 """Fetches an attachment from the server on request. The store keeps only its name and size."""
 
 import asyncio
+import contextlib
 
 from mailhold import imap
 from mailhold.config import Settings
@@ -8,9 +9,11 @@ from mailhold.errors import NotFound, Refused
 from mailhold.message.identity import identity_of
 from mailhold.message.model import File
 from mailhold.message.parse import attachment_of
-from mailhold.store import Store, locations, messages
-from mailhold.store.locations import Location
+from mailhold.store import Store, Tx, drafts, folders, locations, messages
 from mailhold.store.messages import StoredMail
+
+_MOST_FOLDERS = 100
+_MOST_WITH_ONE_ID = 10
 
 
 async def fetch_attachment(settings: Settings, store: Store, ref: str, index: int) -> File:
@@ -24,28 +27,47 @@ async def fetch_attachment(settings: Settings, store: Store, ref: str, index: in
             f"The attachment has {size:,} bytes, and limits.max_attachment_bytes is {most:,}. "
             "Open it in a mail program, or raise the limit."
         )
+    raw = await store.read(_as_we_sent_it, mail) or await _from_server(settings, store, mail)
+    if raw is None:
+        raise NotFound(
+            "The mail is not on the server, or only in Trash or Spam, and attachments are not "
+            "stored. If you can, move it back to the inbox and try again."
+        )
+    return await asyncio.to_thread(attachment_of, raw, index)
+
+
+def _as_we_sent_it(tx: Tx, mail: StoredMail) -> bytes | None:
+    """The provider may have kept no copy of a draft that we sent, or a changed one."""
+    in_thread = drafts.listing(tx, thread_ref=mail.thread_ref) if mail.is_sent else []
+    return next((drafts.raw(tx, d.id) for d in in_thread if d.sent_ref == mail.ref), None)
+
+
+async def _from_server(settings: Settings, store: Store, mail: StoredMail) -> bytes | None:
     places = (await store.read(locations.whereabouts, [mail.position]))[mail.position].locations
-    if places:
-        async with imap.connect(settings.account(mail.account).imap) as session:
-            for place in places:
-                if raw := await _fetch(session, place, mail, settings):
-                    return await asyncio.to_thread(attachment_of, raw, index)
-    raise NotFound(
-        "The mail is not where it was last seen on the server, and attachments are not stored. "
-        "If it has been moved, run `mailhold sync` and try again."
-    )
+    followed = await store.read(folders.of_account, mail.account)
+    async with imap.connect(settings.account(mail.account).imap) as session:
+        for place in places:
+            if raw := await _look_in(session, place.folder, place.uid, mail, settings):
+                return raw
+        if mail.message.message_id:
+            names = imap.kept_folders(await session.folders())
+            names.sort(key=lambda name: name not in followed)
+            for name in names[:_MOST_FOLDERS]:
+                if raw := await _look_in(session, name, None, mail, settings):
+                    return raw
+    return None
 
 
-async def _fetch(
-    session: imap.Session, place: Location, mail: StoredMail, settings: Settings
+async def _look_in(
+    session: imap.Session, folder: str, uid: int | None, mail: StoredMail, settings: Settings
 ) -> bytes | None:
-    try:
-        await session.examine(place.folder)
-        entries = await session.describe([place.uid])
-        if not entries or entries[0].size > settings.limits.max_incoming_bytes:
-            return None
-        raw = (await session.fetch([place.uid])).get(place.uid)
-    except imap.CommandRefused:
-        return None
-    # After a rebuild that we have yet to notice, the UID is another mail's.
-    return raw if raw and await asyncio.to_thread(identity_of, raw) == mail.identity else None
+    with contextlib.suppress(imap.CommandRefused):
+        await session.examine(folder)
+        uids = [uid] if uid else await session.find("Message-ID", mail.message.message_id or "")
+        for entry in await session.describe(uids[:_MOST_WITH_ONE_ID]):
+            if entry.size <= settings.limits.max_incoming_bytes:
+                raw = (await session.fetch([entry.uid])).get(entry.uid)
+                # Other mail may have the same Message-ID or, after a rebuild, the same UID.
+                if raw and await asyncio.to_thread(identity_of, raw) == mail.identity:
+                    return raw
+    return None

@@ -3,14 +3,13 @@
 What is left is whatever the server lists and the store has not placed, so it resumes anywhere.
 """
 
-from datetime import timedelta
-
 from mailhold import clock, imap
 from mailhold.inbound.ingest import Ingest
 from mailhold.store import Store, Tx, folders, locations
-from mailhold.store.folders import Folder, Role
+from mailhold.store.folders import RECENT, Folder, Role
 
-RECENT = timedelta(days=90)
+# A slow backfill takes days, so it looks up after this many mails.
+_SLICE = 100
 
 
 async def has_work(store: Store, account: str) -> bool:
@@ -32,7 +31,7 @@ async def _fill(
     plan: list[tuple[Folder, list[int]]] = []
     refusal = None
     for folder in sorted(known, key=lambda folder: list(Role).index(folder.role)):
-        if (folder.whole_to if whole else folder.recent_to) < folder.left_to:
+        if folder.has_backlog if whole else folder.lacks_recent:
             try:
                 plan.append((folder, await _missing(ingest, folder, whole)))
             except imap.CommandRefused as error:
@@ -40,11 +39,27 @@ async def _fill(
     ingest.tally.listed += sum(len(uids) for _, uids in plan)
     for folder, uids in plan:
         await _open(ingest, folder)
-        await ingest.run(folder, uids, bytes_per_second=bytes_per_second)
+        if bytes_per_second:
+            await _trickle(ingest, folder, uids, bytes_per_second)
+        else:
+            await ingest.run(folder, uids)
         await ingest.store.write(_done, folder, whole)
     # Raised last, so that one folder that cannot be read does not keep the others waiting.
     if refusal and whole:
         raise refusal
+
+
+async def _trickle(ingest: Ingest, folder: Folder, uids: list[int], rate: float) -> None:
+    for start in range(0, len(uids), _SLICE):
+        now = await ingest.store.read(folders.of_account, folder.account)
+        # The watcher hands over large amounts of new mail, which must not wait for the old.
+        if any(each.lacks_recent for each in now.values()):
+            await recent(ingest, folder.account)
+            await _open(ingest, folder)
+        # `sync --all` may have fetched them meanwhile.
+        some = uids[start : start + _SLICE]
+        known = await ingest.store.read(locations.known_uids, folder, min(some), max(some))
+        await ingest.run(folder, [uid for uid in some if uid not in known], bytes_per_second=rate)
 
 
 async def _missing(ingest: Ingest, folder: Folder, whole: bool) -> list[int]:

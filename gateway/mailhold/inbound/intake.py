@@ -4,13 +4,14 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from mailhold.config import Account, Settings
+from mailhold.inbound import arrivals
 from mailhold.inbound.admission import refusal
 from mailhold.inbound.keeping import to_keep
 from mailhold.message.incoming import Mail
 from mailhold.message.model import Kind, Message
 from mailhold.outbound import sent
 from mailhold.outbound.draft import Draft
-from mailhold.store import Tx, drafts, events, folders, locations, messages, threads
+from mailhold.store import Tx, bounces, drafts, events, folders, locations, messages, threads
 from mailhold.store.events import EventKind
 from mailhold.store.folders import Folder, Role
 
@@ -41,14 +42,17 @@ def store_batch(tx: Tx, settings: Settings, batch: Batch) -> int:
     folder = batch.folder
     if folders.current(tx, folder) is None:
         return 0
-    kept = [
-        replace(item, mail=mail)
-        for item in batch.fetched
-        if (mail := to_keep(settings, item.mail, is_arrival=item.is_recent))
-    ]
-    mentioned = {key for item in kept for key in _ids_in(item.mail.message)}
+    mentioned = {key for item in batch.fetched for key in _ids_of(item.mail.message)}
     ours = drafts.by_message_ids(tx, folder.account, mentioned)
-    if folder.role is Role.SENT:
+    is_sent = folder.role is Role.SENT
+    kept = []
+    for item in batch.fetched:
+        # A draft is in the store whatever is excluded, and its copy proves that it left.
+        if is_sent and _draft_behind(item.mail.message, ours):
+            kept.append(item)
+        elif mail := to_keep(settings, item.mail, is_arrival=item.is_recent, is_sent=is_sent):
+            kept.append(replace(item, mail=mail))
+    if is_sent:
         refs, new = _keep_sent(tx, folder, kept, ours)
     else:
         refs, new = _keep_received(tx, settings.account(folder.account), folder, kept, ours)
@@ -66,23 +70,34 @@ def _keep_received(
     tx: Tx, account: Account, folder: Folder, fetched: Sequence[Fetched], ours: Mapping[str, Draft]
 ) -> tuple[dict[int, str], int]:
     refs = {item.uid: messages.ref_of(account.name, item.mail.identity) for item in fetched}
-    added = messages.add(tx, account.name, [i.mail for i in fetched], sent=False, on_server=True)
-    # All Mail holds what we sent too, and that has not arrived.
-    unknown = added.new_on_this_side if folder.role is Role.INBOX else added.new
-    arrivals: dict[str, str | None] = {}
+    recent = {refs[item.uid]: item.mail for item in fetched if item.is_recent}
+    is_inbox = folder.role is Role.INBOX
+    known = locations.sightings(tx, recent if is_inbox else refs.values())
+    received, copies = [], []
     for item in fetched:
-        ref, message = refs[item.uid], item.mail.message
-        if ref not in unknown or ref in arrivals or not item.is_recent:
-            continue
-        if _draft_behind(message, ours):
-            arrivals[ref] = "It is a mail that we sent."
-        elif folder.role is Role.QUARANTINE:
-            arrivals[ref] = "It is in the quarantine folder."
+        # All Mail holds what we sent too, and that has not been received.
+        if not is_inbox and (sent_ref := _sent_as(item.mail.message, ours)):
+            recent.pop(refs[item.uid], None)
+            refs[item.uid] = sent_ref
+        elif not is_inbox and (seen := known.get(refs[item.uid])) and seen.is_sent:
+            copies.append(item.mail)
         else:
-            arrivals[ref] = refusal(account, message)
-        if message.kind is Kind.BOUNCE and (draft := ours.get(message.bounced_message_id or "")):
-            drafts.note(tx, drafts.get(tx, draft.id), "bounce", "mailhold", bounce_ref=ref)
-    events.record(tx, EventKind.ARRIVAL, arrivals)
+            received.append(item.mail)
+    arrived = arrivals.among(tx, folder, recent, known)
+    if copies:
+        messages.add(tx, account.name, copies, sent=True, on_server=True)
+    added = messages.add(tx, account.name, received, sent=False, on_server=True)
+    for ref, doubt in arrived.items():
+        message = recent[ref].message
+        if _draft_behind(message, ours):
+            arrived[ref] = "It is a mail that we sent."
+        elif folder.role is Role.QUARANTINE:
+            arrived[ref] = "It is in the quarantine folder."
+        else:
+            arrived[ref] = doubt or refusal(account, message)
+        if message.kind is Kind.BOUNCE and message.bounced_message_id:
+            bounces.tie(tx, account.name, message.bounced_message_id, ref)
+    events.record(tx, EventKind.ARRIVAL, arrived)
     return refs, len(added.new)
 
 
@@ -104,7 +119,9 @@ def _keep_sent(
             refs[item.uid] = draft.sent_ref
             threads.join(tx, {draft.sent_ref: threads.keys_of(item.mail.message)})
             messages.match_copy(tx, draft.sent_ref, item.mail.message)
-        sent.copy_found(tx, draft, refs[item.uid])
+        draft = sent.copy_found(tx, draft, refs[item.uid])
+        if (new_id := item.mail.message.message_id) and new_id != draft.message_id:
+            bounces.tie_earlier(tx, draft, new_id)
     return refs, len(messages.add(tx, folder.account, others, sent=True, on_server=True).new)
 
 
@@ -112,6 +129,14 @@ def _draft_behind(message: Message, ours: Mapping[str, Draft]) -> Draft | None:
     return ours.get(message.message_id or "") or ours.get(message.original_message_id or "")
 
 
-def _ids_in(message: Message) -> list[str]:
-    ids = (message.message_id, message.original_message_id, message.bounced_message_id)
-    return [key for key in ids if key]
+def _sent_as(message: Message, ours: Mapping[str, Draft]) -> str | None:
+    """The ref of our sent mail, if this is the provider's copy of it and not a list's echo."""
+    draft = _draft_behind(message, ours)
+    if draft is None or message.sender is None or message.list_id:
+        return None
+    is_alike = message.sender.address.lower() == draft.sender.lower()
+    return draft.sent_ref if is_alike and message.subject == draft.subject else None
+
+
+def _ids_of(message: Message) -> list[str]:
+    return [key for key in (message.message_id, message.original_message_id) if key]

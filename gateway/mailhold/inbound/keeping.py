@@ -9,15 +9,18 @@ from mailhold import clock
 from mailhold.config import Settings
 from mailhold.message.addresses import matches
 from mailhold.message.incoming import Mail
+from mailhold.message.model import Message
 from mailhold.store import Store, retention
 
 _SWEEP_SECONDS = 3600
 
 
-def to_keep(settings: Settings, mail: Mail, *, is_arrival: bool = False) -> Mail | None:
+def to_keep(
+    settings: Settings, mail: Mail, *, is_arrival: bool = False, is_sent: bool = False
+) -> Mail | None:
     """The mail as it may be stored, or None. An arrival keeps its text until it is dealt with."""
-    message, excluded = mail.message, settings.archive.exclude
-    if excluded and any(matches(author.address, excluded) for author in message.authors):
+    message = mail.message
+    if settings.archive.exclude and _is_excluded(settings, message, is_sent):
         return None
     cutoff = _cutoff(settings)
     if cutoff and mail.received_at < cutoff and not is_arrival:
@@ -33,12 +36,21 @@ async def sweep(settings: Settings, store: Store) -> None:
         pass
     while await store.write_when_quiet(retention.purge_index):
         pass
+    await store.read(retention.empty_log)
 
 
 async def sweep_forever(settings: Settings, store: Store) -> NoReturn:
     while True:
         await sweep(settings, store)
         await asyncio.sleep(_SWEEP_SECONDS)
+
+
+def _is_excluded(settings: Settings, message: Message, is_sent: bool) -> bool:
+    parties = [author.address for author in message.authors]
+    # The owner's answers quote what an excluded sender wrote.
+    if is_sent or any(p.lower() in a.addresses for p in parties for a in settings.accounts):
+        parties += [box.address for box in (*message.to, *message.cc)]
+    return any(matches(party, settings.archive.exclude) for party in parties)
 
 
 def _cutoff(settings: Settings) -> datetime | None:

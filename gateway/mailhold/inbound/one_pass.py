@@ -3,6 +3,8 @@
 import asyncio
 from dataclasses import dataclass, field, replace
 
+import structlog
+
 from mailhold import imap
 from mailhold.config import Account, Settings
 from mailhold.errors import MailholdError
@@ -12,6 +14,8 @@ from mailhold.inbound.ingest import Tally
 from mailhold.inbound.parsers import Parsers
 from mailhold.inbound.sync import Sync
 from mailhold.store import Store, locations
+
+log = structlog.get_logger()
 
 # Each account under way holds a few batches in memory.
 _ACCOUNTS_AT_ONCE = 4
@@ -40,6 +44,9 @@ async def sync_once(
                 await _sync(settings, store, outcome, parsers, whole)
             except MailholdError as error:
                 outcome.error = str(error)
+            except Exception as error:
+                log.exception("sync failed unexpectedly", account=outcome.account.name)
+                outcome.error = f"An error of mailhold's own ({type(error).__name__})."
         outcome.remaining = await store.read(locations.count_backlog, outcome.account.name)
         outcome.unfetched = await store.read(locations.count_unfetched, outcome.account.name)
 
@@ -62,6 +69,7 @@ async def _sync(
                 await backfill.recent(sync.ingest, account.name)
                 if whole:
                     await backfill.whole(sync.ingest, account.name, None)
+                outcome.error = " ".join(sync.problems.values()) or None
                 return
         except imap.ImapError:
             # A message that makes the server hang up is found and passed by in a few connections.

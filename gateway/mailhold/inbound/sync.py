@@ -20,7 +20,7 @@ log = structlog.get_logger()
 INBOX = "INBOX"
 # More new mail than this in another folder would hold up the inbox, so the backfill takes it.
 MOST_BESIDE_THE_INBOX = 200
-# How much of a rebuilt inbox is read in order and at once, since it may hold mail not yet seen.
+# How much of a rebuilt folder is read in order and at once, since it may hold mail not yet seen.
 _RELIST_AT_ONCE = timedelta(days=7)
 # SINCE compares whole days, in whatever zone the server likes.
 _DAY_SLACK = timedelta(days=2)
@@ -36,7 +36,8 @@ class Sync:
         self._account = account
         self._open: Folder | None = None
         self._compare_at: dict[str, float] = {}
-        self._refused: set[str] = set()
+        # By folder, why it could not be read at the last look.
+        self.problems: dict[str, str] = {}
 
     @classmethod
     async def start(
@@ -76,16 +77,14 @@ class Sync:
         await self._level(INBOX, Role.INBOX)
         followed = await _followed(self._session, self._account)
         await self._store.write(folders.keep_only, self._account.name, followed)
+        problems = _not_found(self._account, followed)
         for name, role in list(followed.items())[1:]:
             try:
                 if not await self._is_level(name, role):
                     await self._level(name, role)
             except imap.CommandRefused as error:
-                if name not in self._refused:
-                    log.warning(
-                        "cannot read a folder", account=self._account.name, error=str(error)
-                    )
-                self._refused.add(name)
+                problems[name] = f"The folder {name!r} cannot be read. {error}"
+        self.problems = problems
         await self._store.write(folders.note_synced, self._account.name)
 
     async def _is_level(self, name: str, role: Role) -> bool:
@@ -126,8 +125,7 @@ class Sync:
         if known is None or not _fits(known, role, status):
             if known is not None:
                 log.warning("folder was rebuilt, reading it again", account=self._account.name)
-            start = replace(_afresh(self._account, name, role, status), was_relisted=True)
-            start = replace(start, cursor=0) if role is Role.INBOX else start
+            start = replace(_afresh(self._account, name, role, status), was_relisted=True, cursor=0)
             known = await self._store.write(folders.restart, start, known)
         self._open = known
         return status
@@ -138,9 +136,9 @@ class Sync:
         if folder.cursor + 1 < folder.first_new_uid:
             since = max(self.ingest.baseline, clock.now() - _RELIST_AT_ONCE) - _DAY_SLACK
             last = folder.first_new_uid - 1
-            await self._fetch(
-                folder, await self._session.uids(folder.cursor + 1, last, since=since.date())
-            )
+            uids = await self._session.uids(folder.cursor + 1, last, since=since.date())
+            if folder.role is Role.INBOX or len(uids) <= MOST_BESIDE_THE_INBOX:
+                await self._fetch(folder, uids)
             await self._store.write(folders.advance, folder, cursor=last)
             folder = replace(folder, cursor=last)
         if uids := await self._session.uids(folder.cursor + 1):
@@ -167,16 +165,25 @@ async def _followed(session: imap.Session, account: Account) -> dict[str, Role]:
             imap.named_folder(listed, override) if override else imap.special_folder(listed, role)
         )
 
+    # Where a server has both, its All Mail may show Spam and Trash too. Gmail's does not.
+    has_archive = named.archive or any("\\archive" in folder.attributes for folder in listed)
     followed = {INBOX: Role.INBOX}
     for name, role in (
         (find("sent", named.sent), Role.SENT),
         (imap.named_folder(listed, named.quarantine), Role.QUARANTINE),
         (find("archive", named.archive), Role.ARCHIVE),
-        (None if named.archive else find("all"), Role.ARCHIVE),
+        (None if has_archive else find("all"), Role.ARCHIVE),
     ):
         if name:
             followed.setdefault(name, role)
     return followed
+
+
+def _not_found(account: Account, followed: dict[str, Role]) -> dict[str, str]:
+    # Sent is made when the first copy is filed, and the quarantine when it is first needed.
+    if (name := account.folders.archive) and Role.ARCHIVE not in followed.values():
+        return {name: f"The server has no folder {name!r} to archive. Check folders.archive."}
+    return {}
 
 
 def _afresh(account: Account, name: str, role: Role, status: imap.FolderStatus) -> Folder:

@@ -79,7 +79,14 @@ class Watcher:
             check_at = loop.time()
             while True:
                 if loop.time() >= check_at:
+                    before = sync.problems
                     await sync.everything()
+                    for name in sync.problems.keys() - before.keys():
+                        log.warning(
+                            "a folder is left out",
+                            account=self._account.name,
+                            error=sync.problems[name],
+                        )
                     await self._report_up(session)
                     check_at = loop.time() + self._interval(session)
                     if await backfill.has_work(self._store, self._account.name):

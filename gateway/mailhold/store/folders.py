@@ -12,6 +12,8 @@ from mailhold import clock
 from mailhold.store.database import Tx
 from mailhold.store.tables import accounts, folders, locations, unfetched
 
+# The history that is fetched first, and at full speed.
+RECENT = timedelta(days=90)
 # Noting every check would write to the disk four times a minute for nothing.
 _SYNCED_AT_PRECISION = timedelta(minutes=5)
 
@@ -48,6 +50,10 @@ class Folder:
     def has_backlog(self) -> bool:
         return self.whole_to < self.left_to
 
+    @property
+    def lacks_recent(self) -> bool:
+        return self.recent_to < self.left_to
+
 
 def baseline(tx: Tx, account: str, address: str, login: str) -> datetime | None:
     """When this mailbox was first met under this name, if it has been."""
@@ -61,6 +67,12 @@ def baseline(tx: Tx, account: str, address: str, login: str) -> datetime | None:
         tx.execute(update(folders).where(folders.c.account == account).values(uidvalidity=-1))
     baseline_at: datetime = known.baseline_at
     return baseline_at
+
+
+def baseline_at(tx: Tx, account: str) -> datetime | None:
+    query = select(accounts.c.baseline_at).where(accounts.c.name == account)
+    at: datetime | None = tx.scalar(query)
+    return at
 
 
 def meet(tx: Tx, account: str, address: str, login: str, found: Sequence[Folder]) -> datetime:

@@ -46,6 +46,20 @@ class Whereabouts:
         return any(Flags.UNREAD in location.flags for location in self.locations)
 
 
+@dataclass(frozen=True, slots=True)
+class Sighting:
+    """How a stored mail has been met so far."""
+
+    is_sent: bool
+    is_received: bool
+    was_on_server: bool
+
+
+def sightings(tx: Tx, refs: Collection[str]) -> dict[str, Sighting]:
+    marks = select(*messages.c["ref", "is_sent", "is_received", "was_on_server"])
+    return {ref: Sighting(*has) for ref, *has in tx.execute(marks.where(messages.c.ref.in_(refs)))}
+
+
 def put(tx: Tx, folder: Folder, placed: Mapping[int, tuple[str | None, int]]) -> None:
     """For each UID, the mail's ref (None for mail that is not stored) and its flags."""
     if not placed:
@@ -82,11 +96,13 @@ def flags_by_uid(tx: Tx, folder: Folder) -> dict[int, int]:
     return dict(tx.execute(query).all())
 
 
-def known_uids(tx: Tx, folder: Folder) -> set[int]:
+def known_uids(tx: Tx, folder: Folder, first: int = 0, last: int = 2**32) -> set[int]:
     return {
         uid
         for table in (locations, unfetched)
-        for uid in tx.scalars(select(table.c.uid).where(_in(table, folder)))
+        for uid in tx.scalars(
+            select(table.c.uid).where(_in(table, folder), table.c.uid.between(first, last))
+        )
     }
 
 
@@ -100,7 +116,7 @@ def count_known(tx: Tx, folder: Folder, below: int) -> int:
 def count_backlog(tx: Tx, account: str) -> int:
     """About how many mails the backfill has yet to fetch."""
     return sum(
-        max(0, folder.size - count_known(tx, folder, folder.uidnext or folder.left_to + 1))
+        max(0, folder.size - count_known(tx, folder, folder.uidnext or folder.cursor + 1))
         for folder in folders.of_account(tx, account).values()
         if folder.has_backlog
     )

@@ -52,3 +52,14 @@ def purge_index(tx: Tx) -> bool:
     if not (has_more := search.purge(tx)):
         facts.put(tx, _SCOPE, {_HAS_LEFTOVERS: None})
     return has_more
+
+
+def empty_log(tx: Tx) -> None:
+    """The write-ahead log holds old pages. If a reader is in the way, the next sweep does it."""
+    patience = tx.exec_driver_sql("PRAGMA busy_timeout").scalar_one()
+    # Writers wait for as long as this does.
+    tx.exec_driver_sql("PRAGMA busy_timeout=500").close()
+    try:
+        tx.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").close()
+    finally:
+        tx.exec_driver_sql(f"PRAGMA busy_timeout={patience:d}").close()
