@@ -1,0 +1,1 @@
+"""`mailhold import`: mail from files into the archive."""
