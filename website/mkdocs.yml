@@ -32,6 +32,8 @@ nav:
       - Email: user-guide/messaging/email.md
       - Drafts: user-guide/drafts.md
       - Sync: user-guide/archive/sync.md
+      - Import: user-guide/archive/import.md
+      - Search: user-guide/archive/search.md
       - The safe read: user-guide/archive/safe-read.md
       - The review page: user-guide/approvals/review-page.md
       - Telegram: user-guide/approvals/telegram.md

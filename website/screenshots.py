@@ -51,6 +51,15 @@ async def take_pictures(page: Page) -> None:
     await page.emulate_media(color_scheme="dark")
     await save(page, "edit.png", 1100, 1180)
 
+    await page.get_by_role("link", name="Cancel").click()
+    await page.emulate_media(color_scheme="light")
+    await page.get_by_role("link", name="Search").click()
+    await page.get_by_role("searchbox").fill("order OR invoices")
+    await page.keyboard.press("Enter")
+    await page.locator(".found").first.wait_for()
+    await page.get_by_text("How to search").click()
+    await save(page, "search.png", 1100, 700)
+
 
 async def save(page: Page, name: str, width: int, height: int) -> None:
     await page.set_viewport_size({"width": width, "height": height})

@@ -8,10 +8,18 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from mailhold.adapter import EmailAdapter, SendResult
     from mailhold.agent import MessageEvent
+    from mailhold.archive.api import Archive
+    from mailhold.archive.record import ArchivedMail
 
-__all__ = ["EmailAdapter", "MessageEvent", "SendResult"]
+__all__ = ["Archive", "ArchivedMail", "EmailAdapter", "MessageEvent", "SendResult"]
 
-_MODULES = {"EmailAdapter": "adapter", "SendResult": "adapter", "MessageEvent": "agent"}
+_MODULES = {
+    "Archive": "archive.api",
+    "ArchivedMail": "archive.record",
+    "EmailAdapter": "adapter",
+    "SendResult": "adapter",
+    "MessageEvent": "agent",
+}
 
 
 def __getattr__(name: str) -> Any:

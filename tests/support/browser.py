@@ -6,6 +6,7 @@ import shutil
 
 import httpx
 from playwright.async_api import async_playwright
+from selectolax.lexbor import LexborHTMLParser
 
 from mailhold import clock
 from mailhold.approvals import web
@@ -87,6 +88,16 @@ async def client_of(home, playground=None):
         health = await client.get("/health")
         client.csrf = re.search(r'name="csrf" value="(\w+)"', health.text)[1]
         yield client
+
+
+async def read(client, path, **query):
+    answer = await client.get(path, params=query or None)
+    assert answer.status_code == 200
+    return LexborHTMLParser(answer.text)
+
+
+def texts(within, selector):
+    return [" ".join(node.text().split()) for node in within.css(selector)]
 
 
 async def decide(client, draft, decision, headers=None, **changes):

@@ -84,6 +84,7 @@ async def test_a_stranger_sees_and_changes_nothing(home):
     draft = await home.hold("private words", reply_to=ref)
     own = f"/drafts/{draft.id}"
     pages = ["/", own, f"{own}/raw", f"{own}/edit", f"{own}/files/0", f"/mail/{ref}", "/changes"]
+    pages += ["/search?q=private", "/search/frame", f"/mail/{ref}/files/0"]
     async with web.serve(home.reviewer, lambda: True), stranger_to(home) as client:
         client.csrf = ""
         # A link's token is not a session's.

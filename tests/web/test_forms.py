@@ -8,17 +8,12 @@ from selectolax.lexbor import LexborHTMLParser
 from mailhold.approvals.card import load_card
 from mailhold.approvals.web import diff, feed
 from mailhold.reviewer import Edit
-from tests.support.browser import client_of, decide
+from tests.support.browser import client_of, decide, read, texts
 from tests.support.mails import mail
 from tests.support.rig import OWNER
+from tests.telegram.test_following import bounce_of
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(20)
-
-
-async def read(client, path):
-    answer = await client.get(path)
-    assert answer.status_code == 200
-    return LexborHTMLParser(answer.text)
 
 
 def shown(page):
@@ -157,7 +152,7 @@ async def test_doubtful_and_failed_drafts_lead_the_feed(home, smtp):
     async with client_of(home) as client, home.courier():
         await decide(client, doubtful, "approve")
         await home.reaches(doubtful, "unknown")
-        for offered, decision in (("was-sent", "was-not-sent"), ("retry", "retry")):
+        for offered, decision in (("was-sent", "was-not-sent"), ("reject", "retry")):
             page = await read(client, "/")
             assert (shown(page), decisions(page)[0]) == ([doubtful.id, held.id], offered)
             assert "needs your attention" in (await read(client, "/health")).body.text()
@@ -165,6 +160,23 @@ async def test_doubtful_and_failed_drafts_lead_the_feed(home, smtp):
         await decide(client, await home.reaches(doubtful, "held"), "approve")
         await decide(client, await home.reaches(doubtful, "unknown"), "was-sent")
         assert shown(await read(client, "/")) == [held.id]
+
+
+async def test_a_failed_draft_can_be_rejected_and_a_bounced_one_says_so(home, smtp):
+    smtp.refuse("gone@customer.test")
+    failing, bouncing = await home.hold(to="gone@customer.test"), await home.hold()
+    async with client_of(home) as client, home.courier():
+        for draft in (failing, bouncing):
+            await home.approve(draft)
+        failed = await home.reaches(failing, "failed")
+        bounce = home.receive(bounce_of(await home.reaches(bouncing, "sent")))
+        assert decisions(await read(client, "/")) == ["reject", "retry"]
+        await decide(client, failed, "reject")
+        assert shown(await read(client, "/")) == []
+        assert texts(await read(client, "/history"), ".pill") == ["Rejected", "Bounced"]
+        card = await read(client, f"/drafts/{bouncing.id}")
+    assert "It bounced" in card.css_first(".outcome").text()
+    assert card.css_first(".outcome a").attributes["href"].startswith(f"/mail/{bounce}")
 
 
 async def test_pages_cover_every_draft_once_and_an_open_page_gets_only_news(home, monkeypatch):

@@ -10,6 +10,7 @@ from tests.support.browser import Customer, chromium, new_link, page_of, visitin
 from tests.support.mails import mail
 from tests.support.rig import OWNER
 from tests.support.waiting import eventually
+from tests.web.test_archive import ATTACK
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 expect.set_options(timeout=15_000)
@@ -199,6 +200,37 @@ async def test_no_draft_list_and_pause(browser, home):
         await expect(page.locator("#banners")).to_be_empty()
 
 
+async def test_from_the_slash_key_to_a_thread_and_a_release(browser, home):
+    quoting = "The lamp is fine.\n\nOn Monday, Sam wrote:\n> Is it <img src='//x.test/a'>?"
+    home.receive(mail(ATTACK, subject="Lamp", message_id="<1@x.test>"))
+    home.receive(mail(quoting, headers={"In-Reply-To": "<1@x.test>"}))
+    async with page_of(browser, home) as page:
+        await page.keyboard.press("/")
+        field = page.get_by_role("searchbox")
+        await expect(field).to_be_focused()
+        await page.keyboard.type("lamp fine")
+        await page.keyboard.press("Enter")
+        await expect(page.locator(".found")).to_have_text(["lamp", "fine"])
+        await page.wait_for_load_state()
+        await page.keyboard.press("/")
+        await page.keyboard.type("and/or")
+        await home.hold()
+        await expect(page.locator("#tab-review")).to_have_text("Review 1")
+        await page.keyboard.press("Escape")
+        await expect(field).to_have_value("and/or")
+        await page.keyboard.press("j")
+        await page.keyboard.press("Enter")
+
+        whole = page.locator(".whole .text")
+        await expect(page.locator(".chosen .new")).to_have_text("The lamp is fine.")
+        await expect(whole).to_be_hidden()
+        await page.locator(".whole summary").click()
+        await button(page, "Release to agents").click()
+        await expect(page.locator(".notes")).to_contain_text("web:owner has released")
+        await expect(whole).to_be_visible()
+        await expect(page.locator(".chosen .new")).to_be_hidden()
+
+
 async def test_the_demos_customer_writes_in_is_shown_the_draft_and_replies(browser, home):
     customer = Customer()
     async with page_of(browser, home, customer) as page:
@@ -222,7 +254,10 @@ async def test_it_works_on_a_phone_with_no_script(browser, home):
     draft = await home.hold(wide, reply_to=parent, bcc=[f"{'b' * 60}@customer.test"])
     phone = {"viewport": {"width": 360, "height": 740}, "java_script_enabled": False}
     async with page_of(browser, home, **phone) as page:
-        assert await page.evaluate("document.documentElement.scrollWidth") <= 360
+        for path in ("/search", f"/mail/{parent}", "/"):
+            await page.goto(home.url + path)
+            assert await page.evaluate("document.documentElement.scrollWidth") <= 360
+            await expect(page.locator("#tab-health")).to_be_in_viewport(ratio=1)
         await page.get_by_role("link", name="Edit").click()
         assert await page.evaluate("document.documentElement.scrollWidth") <= 360
         await page.get_by_label("Text", exact=True).fill("Shorter")

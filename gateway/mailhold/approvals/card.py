@@ -7,12 +7,14 @@ its invisible characters made visible, and still needs escaping for wherever it 
 import asyncio
 import difflib
 from dataclasses import dataclass, replace
+from datetime import datetime
 from enum import StrEnum
 
 from mailhold.message.flags import explain
 from mailhold.message.model import File, Mailbox, Message
 from mailhold.message.outline import HtmlPart, outline
 from mailhold.message.parse import parse_headers
+from mailhold.message.quotes import new_text
 from mailhold.message.safe import is_withheld
 from mailhold.message.visible import make_visible
 from mailhold.outbound.draft import Authority, Draft, Route
@@ -51,6 +53,22 @@ class MailView:
     text: str
     attachments: tuple[str, ...]
     notes: tuple[str, ...]
+
+    @property
+    def date(self) -> datetime:
+        """When it says that it was written, unless that cannot be."""
+        stated, received = self.mail.message.date, self.mail.received_at
+        return stated if stated and 0 < stated.timestamp() < received.timestamp() else received
+
+    @property
+    def is_withheld(self) -> bool:
+        """From agents. A reviewer is always shown the text."""
+        return is_withheld(self.mail.message.flags) and self.mail.released_by is None
+
+    @property
+    def new_text(self) -> str:
+        """Without the quoted history."""
+        return make_visible(new_text(self.mail.message))
 
 
 @dataclass(frozen=True, slots=True)
@@ -170,7 +188,8 @@ _LONGEST_DIFF = 2000
 
 
 def _bounced(bounce: StoredMail) -> str:
-    return f"It bounced: {bounce.message.subject[:200]}."
+    subject = bounce.message.subject[:200].rstrip(". ")
+    return f"It bounced: {subject}." if subject else "It bounced."
 
 
 def _recipients(in_header: tuple[str, ...], in_envelope: tuple[str, ...]) -> str:

@@ -15,8 +15,10 @@ from mailhold.cli import (
     demo,
     doctor,
     drafts,
+    importing,
     init,
     inspect,
+    search,
     service,
     signals,
     status,
@@ -29,7 +31,7 @@ from mailhold.message.visible import make_visible
 _SECTIONS = {
     "Get started": ("demo", "init", "doctor", "run"),
     "Review": ("open", "drafts", "unanswered", "pause", "resume"),
-    "Archive": ("sync", "inspect"),
+    "Archive": ("sync", "import", "search", "show", "release", "inspect"),
     "Look inside": ("status", "audit", "config"),
 }
 _HANDLE_SIGNALS = ("run", "demo")
@@ -60,7 +62,11 @@ app.command("run")(service.run)
 app.command("open")(service.open_page)
 app.command("status")(status.status)
 app.command("sync")(sync.sync)
+app.command("import")(importing.import_mail)
 app.command("inspect")(inspect.inspect)
+app.command("search", context_settings=search.TAKES_MINUS)(search.search)
+app.command("show")(search.show)
+app.command("release")(search.release)
 app.command("pause")(status.pause)
 app.command("resume")(status.resume)
 app.add_typer(drafts.app, name="drafts")

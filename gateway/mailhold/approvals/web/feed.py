@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from mailhold.approvals.card import Card, MailView, load_card, view_of
 from mailhold.approvals.web.diff import Change, by_word
+from mailhold.approvals.web.threads import with_mail
 from mailhold.message.visible import make_visible
 from mailhold.outbound.draft import Draft
 from mailhold.outbound.states import State
@@ -91,21 +92,18 @@ async def items_for(
     """Leaves out those that the page already shows as they are."""
     items = []
     for draft in {draft.id: draft for draft in drafts}.values():
-        thread = await reviewer.thread(draft.thread_ref, _THREAD_LENGTH)
+        newest = await reviewer.thread(draft.thread_ref, _THREAD_LENGTH)
+        thread = await with_mail(reviewer, newest, draft.parent_ref)
         if versions_shown.get(draft.id) != _version(draft, status, thread):
             card = await load_card(reviewer, draft.id)
             version = _version(card.draft, status, thread)
-            items.append(Item(card, _beside(card, thread), by_word(card.changes), version))
+            beside = tuple(view_of(mail) for mail in thread if mail.ref != card.draft.sent_ref)
+            items.append(Item(card, beside, by_word(card.changes), version))
     return items
 
 
 def _version(draft: Draft, status: Status, thread: Sequence[StoredMail]) -> str:
     newest = thread[-1].ref[:6] if thread else ""
-    return f"{draft.revision}-{status.mode}-{int(bool(status.paused_by))}-{len(thread)}{newest}"
-
-
-def _beside(card: Card, thread: Sequence[StoredMail]) -> tuple[MailView, ...]:
-    views = tuple(view_of(mail) for mail in thread if mail.ref != card.draft.sent_ref)
-    if card.parent and all(view.mail.ref != card.parent.mail.ref for view in views):
-        return (card.parent, *views)
-    return views
+    released = sum(mail.released_by is not None for mail in thread)
+    paused = int(bool(status.paused_by))
+    return f"{draft.revision}-{status.mode}-{paused}-{released}-{len(thread)}{newest}"

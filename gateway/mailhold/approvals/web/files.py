@@ -1,15 +1,15 @@
-"""A draft's attachments and bytes. What a file claims to be is never believed."""
+"""Attachments, and a draft's bytes. What a file claims to be is never believed."""
 
 import asyncio
 import re
 from urllib.parse import quote
 
-from fastapi import APIRouter
+from fastapi import APIRouter, HTTPException
 from starlette.responses import Response
 
 from mailhold.approvals.card import load_card
 from mailhold.approvals.web.visit import Visitor
-from mailhold.errors import NotFound
+from mailhold.errors import MailholdError, NotFound, Refused, StoreError
 from mailhold.message.visible import make_visible
 
 router = APIRouter()
@@ -35,6 +35,21 @@ async def attachment(visit: Visitor, draft_id: str, index: int, save: bool = Fal
 async def raw_mail(visit: Visitor, draft_id: str, save: bool = False) -> Response:
     raw = (await visit.reviewer.case(draft_id)).raw
     return await asyncio.to_thread(_opened, f"{draft_id}.eml", raw, save)
+
+
+@router.get("/mail/{ref}/files/{index}")
+async def attachment_on_server(
+    visit: Visitor, ref: str, index: int, save: bool = False
+) -> Response:
+    try:
+        file = await visit.reviewer.attachment(ref, index)
+    except (Refused, StoreError):
+        raise
+    except MailholdError as error:
+        problem = f"Attachments stay on the mail server, which did not hand this one over. {error}"
+        raise HTTPException(503, problem) from None
+    name = make_visible(file.name, one_line=True)
+    return await asyncio.to_thread(_opened, name, file.content, save)
 
 
 def _opened(name: str, content: bytes, save: bool) -> Response:

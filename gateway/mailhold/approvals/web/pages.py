@@ -16,8 +16,6 @@ from mailhold.outbound.states import State
 router = APIRouter()
 
 _MOST_CARDS_SHOWN = 200
-# The list is read from its start, so it has to end somewhere.
-_MOST_UNANSWERED = 2000
 
 
 @router.get("/")
@@ -66,15 +64,10 @@ async def history(visit: Visitor, page: int = 1) -> Response:
 @router.get("/no-draft")
 async def no_draft(visit: Visitor, page: int = 1) -> Response:
     status = await visit.reviewer.status()
-    paging = Paging.nearest(page, min(status.unanswered, _MOST_UNANSWERED))
-    found = await visit.reviewer.unanswered(paging.offset + PAGE_SIZE)
-    rows = [(entry, view_of(entry.mail)) for entry in found[paging.offset :]]
+    paging = Paging.nearest(page, status.unanswered)
+    found = await visit.reviewer.unanswered(PAGE_SIZE, paging.offset)
+    rows = [(entry, view_of(entry.mail)) for entry in found]
     return await visit.page("no_draft.html", status=status, rows=rows, paging=paging)
-
-
-@router.get("/mail/{ref}")
-async def one_mail(visit: Visitor, ref: str) -> Response:
-    return await visit.page("mail.html", view=view_of(await visit.reviewer.mail(ref)))
 
 
 @router.get("/health")

@@ -19,18 +19,34 @@ export function onKey(event) {
   const repeatsPress = key === "Enter" && !target.matches("textarea");
   if (event.repeat && (key === heldKey || repeatsPress)) return event.preventDefault();
   heldKey = null;
-  if (key === "Escape") return cancel(target);
+  if (key === "Escape") return cancel(event);
   if (target.matches("input:not([type=checkbox]), textarea")) {
     if (key === "Enter" && (event.ctrlKey || event.metaKey)) target.form.requestSubmit();
     return;
   }
   if (event.ctrlKey || event.metaKey || event.altKey || !switchedOn.checked) return;
-  if (key === "j" || key === "k") step(key === "j" ? 1 : -1);
+  if (key === "j" || key === "k") (selected() ? step : stepInList)(key === "j" ? 1 : -1);
   else if (event.repeat) return;
+  else if (key === "/") goToSearch();
   else if (key === "?") document.getElementById("keys").togglePopover();
   else if (["a", "e", "r", "u"].includes(key)) press((heldKey = key));
   else return;
   event.preventDefault();
+}
+
+function stepInList(direction) {
+  const rows = [...document.querySelectorAll("[data-step]")];
+  const now = rows.indexOf(document.activeElement);
+  const next = now < 0 ? (document.querySelector(".chosen > summary") ?? rows[0]) : rows[now + direction];
+  next?.focus();
+}
+
+function goToSearch() {
+  const field = document.getElementById("query");
+  if (!field) return document.getElementById("tab-search").click();
+  heldKey = "/";
+  field.focus();
+  field.select();
 }
 
 function press(key) {
@@ -58,7 +74,13 @@ function approve(button) {
   }
 }
 
-function cancel(target) {
+function cancel(event) {
+  const { target } = event;
+  if (target.id === "query") {
+    // The browser would also empty the field.
+    event.preventDefault();
+    target.blur();
+  }
   const editor = target.closest(".editor");
   const rejection = target.closest(".reject");
   if (editor && !holdsTyping(editor)) closeEditor(editor);

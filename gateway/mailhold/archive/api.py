@@ -1,0 +1,45 @@
+"""Archive: the stored mail for a Python program, all of it through the safe read."""
+
+from pathlib import Path
+
+from mailhold import holding
+from mailhold.archive import reading
+from mailhold.archive.finding import Scope, find
+from mailhold.archive.record import ArchivedMail
+from mailhold.config import load_settings
+from mailhold.logs import default_logging
+from mailhold.message.model import File
+
+_AT_ONCE = 200
+
+
+class Archive:
+    def __init__(self, home: str | Path | None = None) -> None:
+        """Read the settings and open the store. No network. ValueError if they are wrong."""
+        default_logging()
+        self._settings = load_settings(home, check_senders=False, reads_only=True)
+        holding.require_account(self._settings)
+        self._store = holding.open_store(self._settings)
+
+    async def search(self, query: str, limit: int = 20) -> list[ArchivedMail]:
+        """Newest first, with a snippet and no text. What the safe read hides is not searched."""
+        scope = Scope([account.name for account in self._settings.accounts])
+        found: list[ArchivedMail] = []
+        before = None
+        while True:
+            wanted = min(limit - len(found), _AT_ONCE)
+            hits = await self._store.read(find, self._settings, query, wanted, before, scope)
+            found += await self._store.read(reading.listed, self._settings, hits)
+            if (before := hits.next) is None or len(found) == limit:
+                return found
+
+    async def read(self, ref: str, page: int = 1) -> ArchivedMail:
+        return await self._store.read(reading.read, self._settings, ref, page)
+
+    async def thread(self, thread_ref: str) -> list[ArchivedMail]:
+        """Oldest first, each with the first page of its text."""
+        return await self._store.read(reading.thread, self._settings, thread_ref)
+
+    async def attachment(self, ref: str, index: int) -> File:
+        """Fetched from the server. `index` is its place in the mail's `attachments`."""
+        return await reading.attachment(self._settings, self._store, ref, index)
