@@ -10,7 +10,7 @@ def test_the_public_api_has_no_way_to_decide():
     data = {"ArchivedMail", "MessageEvent", "SendResult"}
     assert set(mailhold.__all__) - data == {"Archive", "EmailAdapter"}
     reading = {name for name in dir(mailhold.Archive) if not name.startswith("_")}
-    assert reading == {"close", "read", "search", "thread"}
+    assert reading == {"attachment", "read", "search", "thread"}
     offered = {name for name in dir(mailhold.EmailAdapter) if not name.startswith("_")}
     sending = {name for name in offered if name.startswith("send")}
     assert offered - sending == {"connect", "disconnect", "set_message_handler", "submit"}
