@@ -73,7 +73,7 @@ class Drafting:
                 self._view.require_released(mail)
                 settings = self._view.settings
                 limits.check_size(sum(file.size for file in mail.message.attachments), settings)
-                files = await fetch_attachments(settings, self._store, mail.ref)
+                files = await fetch_attachments(settings, self._store, mail)
                 letter = replace(letter, files=[*files, *letter.files])
         elif letter.forwards or letter.reply_all:
             raise Refused("Name the mail to forward or reply to, by its ref.")

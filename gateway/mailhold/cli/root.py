@@ -10,12 +10,16 @@ import typer
 from typer.core import TyperGroup
 
 from mailhold.cli import (
+    agents,
     audit,
     config,
     demo,
     doctor,
     drafts,
+    importing,
     init,
+    inspect,
+    search,
     service,
     signals,
     status,
@@ -28,7 +32,8 @@ from mailhold.message.visible import make_visible
 _SECTIONS = {
     "Get started": ("demo", "init", "doctor", "run"),
     "Review": ("open", "drafts", "unanswered", "pause", "resume"),
-    "Archive": ("sync",),
+    "Agents": ("agents",),
+    "Archive": ("sync", "import", "search", "show", "release", "inspect"),
     "Look inside": ("status", "audit", "config"),
 }
 _HANDLE_SIGNALS = ("run", "demo")
@@ -59,10 +64,16 @@ app.command("run")(service.run)
 app.command("open")(service.open_page)
 app.command("status")(status.status)
 app.command("sync")(sync.sync)
+app.command("import")(importing.import_mail)
+app.command("inspect")(inspect.inspect)
+app.command("search", context_settings=search.TAKES_MINUS)(search.search)
+app.command("show")(search.show)
+app.command("release")(search.release)
 app.command("pause")(status.pause)
 app.command("resume")(status.resume)
 app.add_typer(drafts.app, name="drafts")
 app.add_typer(unanswered.app, name="unanswered")
+app.add_typer(agents.app, name="agents")
 app.add_typer(audit.app, name="audit")
 app.add_typer(config.app, name="config")
 

@@ -80,6 +80,11 @@ def safe_read(
     )
 
 
+def whole_text(message: Message) -> str:
+    """For a forward: on one page and with whole links. The caller has checked for withholding."""
+    return _Reader(message, whole_links=True, withheld=False).treated(message.text)
+
+
 def safe_preview(
     message: Message,
     *,
