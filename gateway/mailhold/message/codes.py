@@ -1,12 +1,16 @@
 """Masks one-time codes, which are told from other numbers by the words around them."""
 
 import re
+from collections.abc import Callable, Collection
+from itertools import islice
 
 from mailhold.message.folding import fold
 
 MASK = "[code hidden]"
 # How far from a code the words that name it may stand.
-REACH = 200
+_REACH = 200
+# Judging a number is slow, and a table of them is no sign-in mail.
+_MAX_NUMBERS = 2000
 
 
 def _words(pattern: str) -> re.Pattern[str]:
@@ -28,8 +32,8 @@ _CODE = (
     r"|码|碼|コード|코드|رمز|कोड)"
 )
 _ANY_CUE = fold(
-    "cod kod pin token otp pass key tan verif sign log 2fa mfa authenticat reset confirm senha "
-    "contrase wort код пароль 码 碼 コード パスワード ワンタイム 番号 코드 번호 رمز कोड"
+    "cod kod pin token otp pass key tan verif sign log 2fa mfa authenticat reset confirm "
+    "wort код пароль 码 碼 コード ワンタイム 番号 코드 번호 رمز कोड"
 ).split()
 _ONE_TIME = _words(
     r"\b(?:t?otp|2fa|mfa|m?tan(?=:| lautet)|"
@@ -53,17 +57,18 @@ _SIGNING_IN = _words(
     r"|anmeld|connexion|connecter|iniciar\s+sesion|вход|登录|ログイン|로그인"
 )
 _CODE_WORD = _words(_CODE)
+_YOUR_CODE = _words(r"\byour\s+(?:\w+\s+){0,2}(?:(?:pass)?code|pin)\b")
 _OTHER_CODE = _words(
     r"\b(?:discount|promo\w*|coupon|voucher|gift|offer|referral|post|postal|zip|area|country|sort"
     r"|swift|bank|tax|error|status|exit|response|product|item|tracking|booking|reservation|door"
-    r"|gate|source|bar|rabatt|gutschein)[ -]?code|code\s+(?:promo|postal)"
+    r"|gate|source|bar|rabatt|gutschein)(?: confirmation)?[ -]?code|code\s+(?:promo|postal)"
     r"|codigo\s+(?:postal|promocional|de\s+des)|промокод|优惠码"
 )
 _SHOPPING = _words(r"\d ?%|\bcheckout\b|\bdiscount|\bcoupon|\bpromo|\bfree shipping")
 _OTHER_NUMBER = _words(
     r"(?:\b(?:order|invoice|ticket|case|ref|reference|account|customer|booking|tracking|id|call"
     r"|phone|tel|fax|ext|box|suite|room|port|error|version|build|rfc|copyright|usd|eur|gbp|chf"
-    r"|ending(?: in)?|in|on|at|since|until|from|by|of)"
+    r"|(?<!sign.)(?<!log.)(?:in|on)|ending|at|since|until|from|by|of)"
     r"(?: (?:number|no|id))?(?: is)?|\(c\)|[$)])[.:# ]{0,3}$"
 )
 _UNIT = _words(
@@ -71,7 +76,8 @@ _UNIT = _words(
 )
 # What may stand between a code's name and the code.
 _LEADS_TO = _words(
-    r"(?:[^.!?\d]{0,70}(?:[:=]|\b(?:is|ist|lautet|est|es|e|to|below|это)\b|是|为|為|は|는|은))?"
+    r"(?:(?:\s+for\s+\w+\s+#?\d+)?[^.!?\d]{0,70}"
+    r"(?:[:=]|\b(?:is|ist|lautet|est|es|e|to|below|(?:sign|log).?in|это)\b|是|为|為|は|는|은))?"
     r"[\s:*\"'\[(>【「-]*$"
 )
 _IS_YOUR = _words(
@@ -84,18 +90,25 @@ _TO_SIGN_IN = _words(
 _DATE_OR_YEAR = re.compile(r"(?:19|20)\d\d(?:-(?:19|20)\d\d)?")
 
 
-def mask_codes(text: str, subject: str = "") -> str:
-    """The subject may be all that says what a code in the text is for."""
-    subject = fold(subject[:REACH])
-    folded = f"{subject}\n{fold(text)}"
-    if not any(cue in folded for cue in _ANY_CUE):
-        return text
-    return _SHAPE.sub(lambda found: MASK if _is_code(found, subject) else found[0], text)
+def find_codes(subject: str, text: str) -> set[str]:
+    """The codes of a mail. Its subject may be all that says what a number in its text is for."""
+    topic = fold(subject[:_REACH])
+    numbers = (found for part in (subject, text) for found in _SHAPE.finditer(part))
+    return {_bare(found[0]) for found in islice(numbers, _MAX_NUMBERS) if _is_code(found, topic)}
+
+
+def mask_codes(text: str, codes: Callable[[], Collection[str]]) -> str:
+    """Wherever they stand. `codes` reads the whole mail, so it is asked only when needed."""
+    return _SHAPE.sub(lambda found: MASK if _bare(found[0]) in codes() else found[0], text)
+
+
+def _bare(code: str) -> str:
+    return "".join(code.replace("-", " ").split())
 
 
 def _is_code(found: re.Match[str], subject: str) -> bool:
     text, (start, end) = found.string, found.span()
-    before, after = fold(text[max(0, start - REACH) : start]), fold(text[end : end + REACH])
+    before, after = fold(text[max(0, start - _REACH) : start]), fold(text[end : end + _REACH])
     around = f"{subject}\n{before} {after}"
     if not any(cue in around for cue in _ANY_CUE):
         return False
@@ -109,14 +122,13 @@ def _is_code(found: re.Match[str], subject: str) -> bool:
     if _OTHER_CODE.search(name):
         return False
     if _ONE_TIME.search(name):
-        return not _SHOPPING.search(around) or bool(_SIGNING_IN.search(around))
+        return True
     if not has_digits and "-" not in found[0]:
         return False
     if _CODE_WORD.search(name):
-        is_six_digits = len(found[0]) == 6 and found[0].isdigit() and "your code" in name
-        is_for_access = is_six_digits or _ONE_TIME.search(around) or _SIGNING_IN.search(around)
-        return bool(is_for_access) and not _SHOPPING.search(around)
-    return _stands_alone(before, after) and _is_announced(found[0], before, around)
+        is_yours = _bare(found[0]).isdigit() and _YOUR_CODE.search(name)
+        return bool(is_yours and not _SHOPPING.search(around)) or _is_about_access(around)
+    return _stands_alone(found[0], before, after) and _is_about_access(around)
 
 
 def _name_before(before: str, *, directly: bool) -> str:
@@ -129,21 +141,21 @@ def _name_before(before: str, *, directly: bool) -> str:
     between = before[last.end() :]
     if not _LEADS_TO.match(between) or (directly and ":" not in between and "is" not in between):
         return ""
-    return before[max(0, last.start() - 14) : last.end() + 14]
+    return before[max(0, last.start() - 30) : last.end() + 14]
 
 
-def _stands_alone(before: str, after: str) -> bool:
+def _stands_alone(code: str, before: str, after: str) -> bool:
+    """Whether it has a line to itself, and is no year and has no other label above it."""
     line = before.rpartition("\n")[2] + after.partition("\n")[0]
-    return not line.strip(" \t>*|[]\"'")
-
-
-def _is_announced(code: str, before: str, around: str) -> bool:
-    if _DATE_OR_YEAR.fullmatch(code) or _OTHER_CODE.search(before) or _SHOPPING.search(around):
+    if line.strip(" \t>*|[]\"'") or _DATE_OR_YEAR.fullmatch(code) or _OTHER_CODE.search(before):
         return False
-    # A postcode may have a line to itself, below the rest of an address.
     label = before.rstrip(" \t\n>*|[\"'")[-30:]
-    if _OTHER_NUMBER.search(label) and label.endswith((":", "#", "number")):
-        return False
+    return not (_OTHER_NUMBER.search(label) and label.endswith((":", "#", "number")))
+
+
+def _is_about_access(around: str) -> bool:
     if _ONE_TIME.search(around):
         return True
-    return bool(_CODE_WORD.search(around) and _SIGNING_IN.search(around))
+    return bool(
+        _CODE_WORD.search(around) and _SIGNING_IN.search(around) and not _SHOPPING.search(around)
+    )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from mailhold.errors import Refused
 from mailhold.message import quotes
 from mailhold.message.characters import one_line, seen_characters
-from mailhold.message.codes import mask_codes
+from mailhold.message.codes import find_codes, mask_codes
 from mailhold.message.flags import WITHHOLDING, flags_of
 from mailhold.message.links import split_links
 from mailhold.message.model import Attachment, Message
@@ -98,11 +98,12 @@ def safe_preview(
     )
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class _Reader:
     message: Message
     whole_links: bool
     withheld: bool
+    _found_codes: set[str] | None = None
 
     def subject(self) -> str:
         return self._line(self.message.subject, _MAX_SUBJECT_CHARACTERS)
@@ -118,12 +119,22 @@ class _Reader:
         )
 
     def treated(self, text: str) -> str:
-        prose, links = split_links(seen_characters(text), whole=self.whole_links)
-        # NUL, which seen text never has, holds each link's place: no digits in it are a code.
-        masked = mask_codes("\0".join(prose), self.message.subject)
+        prose, links = self._prose_and_links(text)
+        masked = mask_codes(prose, self._codes)
         if not links:
             return masked
         return "".join(map("".join, zip(masked.split("\0"), [*links, ""], strict=True)))
+
+    def _prose_and_links(self, text: str) -> tuple[str, list[str]]:
+        prose, links = split_links(seen_characters(text), whole=self.whole_links)
+        # NUL, which seen text never has, holds each link's place: no digits in it are a code.
+        return "\0".join(prose), links
+
+    def _codes(self) -> set[str]:
+        if self._found_codes is None:
+            parts = (self.message.subject, self.message.text)
+            self._found_codes = find_codes(*(self._prose_and_links(part)[0] for part in parts))
+        return self._found_codes
 
     def _line(self, text: str, limit: int) -> str:
         if self.withheld and is_withheld(flags_of(seen_characters(text))):

@@ -3,20 +3,21 @@
 import re
 from collections.abc import Callable, Sequence
 
-from mailhold.message.codes import REACH
 from mailhold.message.folding import fold
 
 _LENGTH = 200
 _LEAD = 60
+# Never shown, since a code with spaces in it may have been cut in two there.
+_EDGE = 40
 _FIRST_CHUNK = 2048
 _MAX_CHUNK = 32_768
 _SPACE = re.compile(r"[ \n]|\Z")
 
 
 def snippet(text: str, words: Sequence[str], treat: Callable[[str], str]) -> str:
-    """`treat` gets whole words only, and enough on both sides to know a code for what it is."""
+    """`treat` gets whole words only, and more on both sides than is shown."""
     word, place = _first_found(text, words)
-    margin = _LENGTH + 2 * REACH
+    margin = 2 * (_LENGTH + _EDGE)
     while True:
         start, end = _word_start(text, place - margin + _LENGTH), _word_end(text, place + margin)
         treated = treat(text[start:end])
@@ -24,13 +25,13 @@ def snippet(text: str, words: Sequence[str], treat: Callable[[str], str]) -> str
         at = _find(treated, word) if word else 0
         if at < 0:
             at = len(treat(text[start : _word_start(text, place)]))
-        has_context = at >= _LEAD + REACH or start == 0
-        if has_context and (len(treated) - at >= _LENGTH + REACH or end == len(text)):
+        has_context = at >= _LEAD + _EDGE or start == 0
+        if has_context and (len(treated) - at >= _LENGTH + _EDGE or end == len(text)):
             break
         if margin > len(text) + _LENGTH:
             break
         margin *= 4
-    last = len(treated) if end == len(text) else len(treated) - REACH
+    last = len(treated) if end == len(text) else len(treated) - _EDGE
     return _line(treated[:last], at, starts_text=start == 0, ends_text=end == len(text))
 
 
