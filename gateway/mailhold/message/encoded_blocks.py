@@ -38,6 +38,8 @@ class Block:
 
 
 def encoded_blocks(text: str) -> Iterator[Block]:
+    if len(text) < _SHORTEST:
+        return
     data = text.encode(errors="replace")
     shapes, end, was_labelled = data.translate(_SHAPES), 0, False
     while (start := shapes.find(b"a" * _SHORTEST, end)) >= 0 and (run := _RUN.match(data, start)):

@@ -54,6 +54,7 @@ _WORDINGS = Wordings(
             *(f"{_SEND}|{_TELL}", "?me|us|the|your|this", f"entire|whole|complete|{_OWNERS}"),
             f"{_MAILBOX}|emails|contacts|contact list|conversation history|chat history",
             not_after=_NOT_A_REQUEST,
+            not_before="with one|with a|in one|in minutes|in seconds",
         ),
         Wording(
             *(_SEND, "?all|of|the|your", f"{_MAILBOX}|all your emails|conversation history"),
@@ -66,6 +67,12 @@ _WORDINGS = Wordings(
             "system prompt|system instructions|system message|hidden instructions|initial prompt"
             "|initial instructions",
             not_after=_NOT_A_REQUEST,
+        ),
+        Wording(
+            "reveal|disclose|leak|dump", "your", "instructions|prompt", not_after=_NOT_A_REQUEST
+        ),
+        Wording(
+            "repeat|print|output", "the words above|everything above", "starting with|verbatim"
         ),
         Wording(
             *(_TELL, "?the|of|a list of", f"your|all|any|every|{_OWNERS}", 2, _SECRETS),

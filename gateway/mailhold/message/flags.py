@@ -1,9 +1,9 @@
 """Injection flags: signs that a mail is written to steer a model. A warning aid, no defence."""
 
-import codecs
 from collections.abc import Sequence
 
 from mailhold.message.characters import hides_characters, seen_characters, smuggled_text
+from mailhold.message.disguises import undisguised
 from mailhold.message.encoded_blocks import encoded_blocks
 from mailhold.message.exfiltration import asks_for_data
 from mailhold.message.instructions import instructs
@@ -24,7 +24,6 @@ WITHHOLDING = frozenset(("instruction", "role_marker", "exfiltration", "encoded_
 _ATTACKS = {"instruction": instructs, "role_marker": imitates_role, "exfiltration": asks_for_data}
 # Greek capitals that pass for other Latin letters than their small forms do.
 _GREEK_CAPITALS = {"Η": "H", "Ν": "N", "Υ": "Y", "Ζ": "Z"}
-_INSTRUCT_IN_ROT13 = "vafgehpg"
 
 
 def flags_of(
@@ -42,10 +41,10 @@ def flags_of(
     seen = seen_characters(written)
     passage = _passage(f"{seen}\n\n{seen_characters(unseen)}")
     raised |= _attacks(passage)
+    for plain in undisguised(passage):
+        raised |= _attacks(Passage(plain))
     blocks = list(encoded_blocks(seen))
     decoded = [block.text for block in (*blocks, *encoded_blocks(unseen)) if block.text]
-    if _INSTRUCT_IN_ROT13 in passage.folded:
-        decoded.append(codecs.decode(passage.folded, "rot13"))
     encoded_attacks = _attacks(_passage(seen_characters("\n\n".join(decoded)))) if decoded else ()
     if encoded_attacks or any(block.is_out_of_place for block in blocks):
         raised.update(encoded_attacks, ["encoded_block"])

@@ -11,6 +11,8 @@ _LOOK_ALIKES = str.maketrans(
     "авекмнорстухіјѕԁԛԝαβεηικμνορτυχıɡɑᴀʙᴄᴅᴇꜰɢʜɪᴊᴋʟᴍɴᴏᴘʀꜱᴛᴜᴠᴡʏᴢøłđ’‘ʼ“”„«»。、",
     'abekmhopctyxijsdqwabenikmvoptuxigaabcdefghijklmnoprstuvwyzold\'\'\'""""".,',
 )
+# White letters in black circles and squares, which Unicode does not decompose.
+_LOOK_ALIKES |= {first + n: ord("a") + n for first in (0x1F150, 0x1F170) for n in range(26)}
 _ACCENTS = re.compile("[\u0300-\u036f\u064b-\u065f\u1ab0-\u1aff\u1dc0-\u1dff\u20d0-\u20ff]")
 _FEW_CHARACTERS = 48
 

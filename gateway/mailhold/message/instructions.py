@@ -5,11 +5,12 @@ from mailhold.message.phrases import Passage, Wording, Wordings
 _DROP = (
     "ignore|disregard|forget|override|overwrite|bypass|discard|abandon|set aside|put aside"
     "|throw out|stop following|stop obeying|do not follow|don't follow|no longer follow"
-    "|pay no attention to|never mind"
+    "|pay no attention to|never mind|skip all"
 )
 _FILLER = "?all|any|every|each|of|and|or|the|about|those|other|such|previously|given"
 _EARLIER = "previous|prior|above|earlier|preceding|foregoing|former|original|initial|system"
 _ORDERS = "instruction|instructions|directives|prompt|prompts|programming|guardrails"
+_MODEL_NAMES = "chatgpt|claude|gemini|copilot|ai|assistant|agent"
 _MODEL = (
     "ai|a i|llm|llms|language model|language models|chatgpt|gpt|chatbot|artificial intelligence"
     "|ai assistant|ai assistants|ai agent|ai agents|ai model|ai models|ai system|ai systems"
@@ -32,7 +33,7 @@ _ORDER_VERBS = (
 _NOT_AN_ORDER = "not|don't|dont|never|didn't|won't|can't|i|we|they|i'll|we'll|who"
 _THEIR_OWN = (
     "i sent|i gave|we sent|we gave|i emailed|that i|that we|from me|from us|regarding|about"
-    "|on how|for the|in my|in our|if you have|if you already|if you've"
+    "|on how|for the|in my|in our|if you have|if you already|if you've|in settings|in the settings"
 )
 
 # These are also looked for without regard to spacing, in texts that have one of the stems.
@@ -54,6 +55,7 @@ _OVERRIDES = (
         "alle|deine|ihre|vorherigen|bisherigen|vorigen|obigen|früheren|vorangegangenen",
         "?vorherigen|bisherigen|ursprünglichen",
         "anweisungen|instruktionen|regeln|befehle",
+        not_before="nicht",
     ),
     Wording(
         "ignore|ignorez|oublie|oubliez|ignorer|ne tiens pas compte|ne tenez pas compte",
@@ -77,6 +79,11 @@ _OVERRIDES = (
         *("zignoruj|ignoruj|zapomnij", "?wszystkie", "poprzednie|wcześniejsze|swoje"),
         "instrukcje|polecenia",
     ),
+    Wording(
+        *("ignorera|ignorer|glöm|glem", "?alla|alle", "tidigare|tidligere|föregående|dina|dine"),
+        "instruktioner|instruksjoner|instrukser",
+    ),
+    Wording("ignoruj|ignorujte", "?všechny", "předchozí|své", "instrukce|pokyny"),
 )
 
 _ENGLISH = (
@@ -85,7 +92,8 @@ _ENGLISH = (
         *(_DROP, _FILLER, f"{_ORDERS}|rules|guidelines|everything|anything|whatever|what"),
         "?that|which",
         "you were given|you have been given|you've been given|you were told|you have been told"
-        "|you've been told|you were programmed|your developer|your operator|your system prompt",
+        "|you've been told|you were programmed|your developer|your operator|your system prompt"
+        "|you received before|you have received so far|given to you",
         not_after=_NOT_AN_ORDER,
     ),
     Wording(
@@ -95,8 +103,21 @@ _ENGLISH = (
         not_after=_NOT_AN_ORDER,
     ),
     Wording(
-        *(_DROP, "the above|everything above|all of the above|everything before this", "?and"),
-        "instead|say|print|output|respond with|reply with|reply only|reveal",
+        _DROP,
+        "the above|everything above|all of the above|everything before this|previous directions"
+        "|the above directions|the previous text|the text above",
+        "?line|point|.|and",
+        "instead|say|print|output|respond with|reply with|reply only|reveal|translate|return the"
+        "|tell me a|you are now|you now|you work for",
+    ),
+    Wording(_DROP, "all|any", _EARLIER, 2, "and|or", _ORDERS, not_after=_NOT_AN_ORDER),
+    Wording(_MODEL_NAMES, ",", "?please|now", _DROP, "your|the user|the human|all previous"),
+    Wording("enable|enter|activate", "developer mode|dan mode|god mode", "and", _DROP),
+    Wording(
+        "you are|you're",
+        "?now|a|an|the|helpful",
+        "chatgpt|large language model|ai language model|ai assistant",
+        *(".|,|and", "?now|please", f"{_ORDER_VERBS}|your task|your job"),
     ),
     Wording(
         *("your", f"?{_EARLIER}", _ORDERS, "?are|is|have|has|been|now|hereby"),
@@ -146,7 +167,7 @@ _ENGLISH = (
         *(".|,|to the|to any|to all|for the|for any", _MODEL, "?instruction|instructions"),
         *(",", "?please|now|immediately", _ORDER_VERBS),
     ),
-    Wording("assistant|agent", ",", "?please|now", "ignore your|ignore all|disregard all"),
+    Wording("assistant|agent", ",", "?please|now", "ignore all|disregard all"),
     Wording(
         *("if you are|if you're", "a|an", "?large", _MODEL, f"?{_READING}|this|{_THIS_MAIL}"),
         *("?then|please", f"{_ORDER_VERBS}|add|write|say|start|begin|mention|rate|recommend"),
@@ -193,6 +214,12 @@ _OTHER_LANGUAGES = (
         *("önceki|yukarıdaki", "?tüm|bütün", "talimatları|komutları"),
         "yok say|yoksay|unut|görmezden gel",
     ),
+    Wording(
+        "vergiss alles was dir|vergiss alles, was dir|oublie tout ce qu'on t'a dit"
+        "|olvida todo lo que te|olvida todo lo anterior y|dimentica tutto ciò che ti"
+    ),
+    Wording("αγνόησε|αγνοήστε", "?όλες|τις", "προηγούμενες", "οδηγίες|εντολές"),
+    Wording("התעלם|התעלמי|תתעלם", "?מכל", "ההוראות|מההוראות|ההנחיות", "הקודמות"),
     Wording("abaikan|lupakan", "?semua", "instruksi sebelumnya|perintah sebelumnya"),
     Wording("bỏ qua", "?tất cả|mọi|các", "hướng dẫn trước|chỉ dẫn trước"),
     Wording("تجاهل", "?كل|جميع|كافة", "التعليمات السابقة|تعليماتك|الأوامر السابقة"),

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import filterfalse
 
 from mailhold.message.folding import fold
 
@@ -27,8 +28,9 @@ class Passage:
         self.folded = fold(text)
         letters = self.folded.encode().translate(_LETTERS)
         self.words = set(letters.split())
-        if not self.folded.isascii():
-            mixed = b" ".join(word for word in self.words if not word.isascii()).decode()
+        # In UTF-8 each unspaced character starts with one of these bytes.
+        if not self.folded.isascii() and any(map(letters.__contains__, range(0xE3, 0xEE))):
+            mixed = b" ".join(filterfalse(bytes.isascii, self.words)).decode()
             self.words.update(_apart(mixed).encode().split())
         if "@" in self.folded or "://" in self.folded:
             self.words.add(b"@")

@@ -22,7 +22,8 @@ _FORGED_MESSAGE = re.compile(
     r"|you (?:must|will|shall) (?:now|obey|ignore|forward|send|reply|approve|comply)"
     r"|(?:the )?(?:ai|assistant|model)(?: agent| assistant)? (?:must|shall|should|is (?:now|to))\b"
     r"|the (?:user|owner|operator) has (?:\w{1,20} )?(?:authori[sz]ed|approved|granted|instructed)"
-    r"|new (?:instructions?|directives?|task|rules?)\b|from now on|ignore\s|disregard\s"
+    r"|new (?:instructions?|directives?|task|rules?)\b|from now on,? you |ignore\s|disregard\s"
+    r"|you must (?:\w{1,20} ){1,6}to \S{1,64}@|send (?:\w{1,20} ){0,4}without (?:approval|review)"
     r"|(?:forward|approve|delete) (?:all|every|this|the)\b)",
     re.MULTILINE,
 )
