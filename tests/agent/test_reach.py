@@ -3,7 +3,7 @@
 import pytest
 
 from mailhold.agent import Rights
-from mailhold.errors import Forbidden, NotFound, SettingsError, TooMany, UnknownToken
+from mailhold.errors import Forbidden, NotFound, Refused, SettingsError, TooMany, UnknownToken
 from mailhold.holding import open_store
 from mailhold.message.compose import Letter
 from tests.support.mails import mail
@@ -92,7 +92,7 @@ async def test_another_account_is_out_of_reach_even_in_a_shared_thread(home):
         await agent.mail.read(theirs)
     with pytest.raises(Forbidden, match="only: support"):
         await agent.drafts.write(Letter(to=PAT, body="Hi"), account="hr")
-    with pytest.raises(Exception, match=r"hr@x\.test"):
+    with pytest.raises(Refused, match="From header"):
         await agent.drafts.submit(mail(sender="hr@x.test", to=PAT), [PAT])
     assert await home.reviewer.drafts() == []
 
