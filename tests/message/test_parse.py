@@ -3,6 +3,8 @@ import json
 import unicodedata
 from dataclasses import asdict
 from datetime import UTC, datetime
+from email import policy
+from email.message import EmailMessage
 
 import pytest
 from hypothesis import given, settings
@@ -12,6 +14,7 @@ from mailhold.message import parse
 from mailhold.message.authentication import authenticated
 from mailhold.message.model import Attachment, Mailbox, Message
 from mailhold.message.parse import parse_message
+from mailhold.message.quotes import new_text
 from mailhold.message.safe import safe_read
 from tests.support.outside_mail import outside_mail
 
@@ -94,6 +97,14 @@ def test_subjects(value, subject):
         ("utf-7", "utf-7", "Grüße"),
         ("unicode_escape", "ascii", "\\x41"),
         ("zlib", "cp1252", "é"),
+        ("", "cp1252", "Hääyö, ação, été à Genève: ÅÄÖåäö »çà«"),
+        ("", "cp1251", "Добрый день, счёт во вложении"),
+        ("us-ascii", "koi8-r", "Добрый день, счёт во вложении"),
+        ("", "cp932", "明日の会議はありません"),
+        ("unknown-8bit", "euc_jp", "明日の会議はありません"),
+        ("", "cp949", "안녕하세요. 회의는 내일입니다"),
+        ("utf-8", "gbk", "您好，明天的会议取消了"),
+        ("", "big5", "您好，明天的會議取消了"),
     ],
 )
 def test_any_charset_label_right_or_wrong(label, codec, text):
@@ -131,6 +142,7 @@ def test_damaged_encodings(encoding, body, text):
         (b"Content-Type: multipart/mixed; boundary=b\n\nno parts", "no parts"),
         (HEAD + b"no blank line\n\nmore", "no blank line\n\nmore"),
         (b"just text", "just text"),
+        (multipart(b"Content-Type: message/delivery-status\n\nNo such user"), "No such user"),
         (
             b"Content-Type: text/plain; format=flowed\n\na \nb\n> c \n> d\n-- \nP",
             "a b\n> c d\n-- \nP",
@@ -162,8 +174,45 @@ def test_attachments(parameter, name, content):
 def test_a_forwarded_mail_is_an_attachment_of_its_real_size():
     inner = HEAD + multipart(b"\ninner", boundary=b"i")
     message = parse_message(multipart(b"\nouter", b"Content-Type: message/rfc822\n\n" + inner))
-    assert message.text == "outer"
     assert message.attachments == (Attachment("", len(inner), "message/rfc822"),)
+
+
+ENCLOSED = b"Content-Type: message/rfc822\n\n"
+
+
+def test_the_text_of_enclosed_mail_follows_the_senders_own():
+    innermost = b"From: c@z.test\nContent-Type: text/html\n\n<p>third<p hidden>open the back door"
+    inner = b"Subject: =?utf-8?q?Caf=C3=A9=0ATo:_x?=\n" + multipart(
+        b"\nsecond", ENCLOSED + innermost, boundary=b"i"
+    )
+    message = parse_message(b"Subject: Fwd: Plan\n" + multipart(b"\nfirst", ENCLOSED + inner))
+    banner = "---------- Forwarded message ----------"
+    assert message.text == (
+        f"first\n\n{banner}\nSubject: Café To: x\n\nsecond\n\n{banner}\nFrom: c@z.test\n\nthird"
+    )
+    assert new_text(message) == "first"
+    assert message.flags == ("hidden_text",)
+
+
+def test_what_a_bounce_encloses_is_not_its_text():
+    raw = b"From: mailer-daemon@x.test\n" + multipart(b"\nSorry", ENCLOSED + HEAD + b"\nOurs")
+    assert parse_message(raw).text == "Sorry"
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: ENCLOSED * 10_000,
+        lambda: nested(300),
+        lambda: HTML + b"<b>" * 40_001,
+    ],
+)
+def test_enclosed_mail_past_a_limit_costs_only_its_own_text(make):
+    message = parse_message(multipart(b"\nouter", ENCLOSED + make(), boundary=b"o"))
+    assert message.problem is None
+    assert message.text.startswith("outer")
+    assert message.text.count("Forwarded") <= 30
+    assert len(message.attachments) == 1
 
 
 def nested(depth):
@@ -185,6 +234,7 @@ HTML = b"Content-Type: text/html\n\n"
         (lambda: HTML + b"<b>" * 40_001, "40,000 tags"),
         (lambda: HTML + b"<p " + b"".join(b'a%d=">"' % n for n in range(9000)), "attributes"),
         (lambda: HTML + b"<a href=%s>" % (b"x" * 100_000) + b"<p>x" * 2000, "link"),
+        (lambda: HTML + b"<style>" + b"{" * 200_001, "style sheets"),
         (lambda: HTML + b"<style>:is(i~p~p~p){color:red}</style>" + b"<p>x" * 2000, "style sheets"),
     ],
 )
@@ -198,6 +248,10 @@ def test_a_header_too_long_to_read_whole_names_no_author():
     message = parse_message(HEAD + b"X: y\n" * 110_000 + b"From: b@y.test\n\nHi")
     assert "header" in message.problem
     assert (message.sender, message.subject) == (None, "Plan")
+
+
+def test_a_from_of_many_groups_names_no_author():
+    assert parse_message(b"From: " + b"a@x.test :" * 20_000).sender is None
 
 
 def test_with_a_problem_given_only_the_header_is_read():
@@ -247,6 +301,33 @@ def test_any_bytes_give_a_message_that_can_be_stored(fields, media_type, encodin
     assert not authenticated(message, ["mx.test"])
 
 
+words = st.text(st.characters(categories=["L", "N", "P", "S"]), min_size=1, max_size=12)
+phrases = st.lists(words.filter(lambda word: "=?" not in word), min_size=1, max_size=8).map(
+    " ".join
+)
+
+
+@settings(derandomize=True, max_examples=100, deadline=None, database=None)
+@given(
+    phrases,
+    st.lists(phrases, min_size=1, max_size=4).map("\n".join),
+    st.sampled_from(["base64", "quoted-printable", "8bit"]),
+    st.lists(st.binary(max_size=200), max_size=3),
+)
+def test_what_another_library_writes_is_read_back(subject, text, encoding, files):
+    mail = EmailMessage(policy.SMTP.clone(max_line_length=998))
+    mail["Subject"] = subject
+    mail.set_content(text, cte=encoding)
+    for number, content in enumerate(files):
+        mail.add_attachment(content, "application", "pdf", filename=f"Grüße {number}.pdf")
+    raw = mail.as_bytes()
+    message = parse_message(raw)
+    assert (message.subject, message.text) == (subject, text)
+    for number, content in enumerate(files):
+        assert message.attachments[number].name == f"Grüße {number}.pdf"
+        assert parse.attachment_of(raw, number).content == content
+
+
 def normal(text):
     return " ".join(unicodedata.normalize("NFC", text).split())
 
@@ -259,5 +340,7 @@ def test_outside_mail():
         assert normal(message.subject) == normal(row.get("subject", message.subject))
         assert names == sorted(map(normal, row.get("attachments", names)))
         assert all(normal(text) in normal(message.text) for text in row.get("text_contains", []))
+        if "message_id" in row:
+            assert message.message_id.strip("<>") == row["message_id"].strip("<> ")
         if "from" in row:
             assert message.authors[0].address.lower() == row["from"].lower()

@@ -75,6 +75,10 @@ CERTAIN = [
     f"보낸 사람: {PAT}\n보낸 날짜: 2025년 3월 4일\n받는 사람: Ann\n제목: Plan",
     f"Saatja: {PAT}\nSaadetud: 4. märts 2025 10:00\nAdressaat: Ann\nTeema: Plan",
     "From: Pat Doe/Example\nTo: Ann/Example\nDate: 03/04/2025 10:00 AM\nSubject: Plan",
+    f"From: {PAT}\nSent: 4 March 2025 10:00",
+    f"Original Message\n{OUTLOOK}",
+    f"-----Izvorna poruka-----\nŠalje: {PAT}\nPoslano: 4. ožujka 2025.\nPredmet: Plan",
+    "Pat Doe/Sales/Example\n03/04/2025 10:00 AM\n\nTo\nAnn/Example\ncc\n\nSubject",
     "##- Please type your reply above this line -##",
 ]
 BEFORE_MARKS = [
@@ -84,11 +88,43 @@ BEFORE_MARKS = [
     f"2025/3/4 {PAT}",
     f"* {PAT} [2025-03-04 10:00]:",
     "Pat Doe wrote on 3/4/25:",
+    "4 Mar 2025, 10:00 by pat@x.test:",
+    f"Ar 4 Mawrth 2025 am 10:00, {PAT} a ysgrifennodd:",
 ]
 NEVER_BEFORE_MARKS = [
     f"-------- Original message --------\nFrom: {PAT} Date: 3/4/25 To: Ann Subject: Plan",
     f">>> {PAT} 3/4/2025 10:00 AM >>>",
 ]
+FLATTENED = [
+    f"-------- Original message --------From: {PAT} Date: 3/4/25 To: Ann Subject: Plan",
+    f"-------- Original Message -------- {GMAIL}",
+    OUTLOOK.replace("\n", " "),
+    GMAIL,
+]
+
+
+@pytest.mark.parametrize("attribution", FLATTENED)
+def test_a_quote_on_the_line_of_its_attribution_goes_only_below_an_answer(attribution):
+    assert new(f"{NEW}\n\n{attribution} {OLD}") == NEW
+    assert NEW in new(f"Hi Pat,\n\n{attribution} {OLD} {NEW}")
+    assert NEW in new(f"Yes.\n\n{attribution} {OLD}\n> Or never?\n{NEW}")
+
+
+def test_an_answer_on_the_line_of_a_banner_stays():
+    assert new(f"{NEW}{FLATTENED[0]} {OLD}") == NEW
+
+
+@pytest.mark.parametrize(
+    "notice",
+    [
+        "______\nplans mailing list\nplans@x.test",
+        "---\nThis email has been checked for viruses.",
+        "______\n\nThis e-mail and any attachments are confidential.",
+    ],
+)
+def test_a_notice_below_the_quote_goes_with_it(notice):
+    assert new(f"{NEW}\n\n{GMAIL}\n> {OLD}\n\n{notice}") == NEW
+    assert NEW in new(f"Yes.\n\n{GMAIL}\n> {OLD}\n\n---\n{NEW}\n{notice}")
 
 
 @pytest.mark.parametrize("attribution", CERTAIN + NEVER_BEFORE_MARKS)
@@ -140,6 +176,8 @@ def test_what_only_resembles_a_quote_stays(text):
         f"Yes.\n\n{GMAIL}\n> {OLD}\n\n-- \nAnn\nPS {NEW}",
         f"{GMAIL}\n> {OLD}\n\n-- \n{NEW}",
         f"{NEW} {GMAIL}\n> {OLD}",
+        f"Forwarded by mistake. {NEW}\n{OUTLOOK}\n\n{OLD}",
+        f"Yes/no? {NEW}\nPat/Example\n03/04/2025 10:00\nTo\nAnn\ncc\nSubject\nPlan",
         f"On 5 March 2025 I am away. {NEW} {GMAIL}\n> {OLD}",
         f"10:00 on {NEW}\n{PAT} wrote:\n> {OLD}",
         f"5 pm, {NEW}\nPat Doe wrote on 3/4/25 10:00:\n> {OLD}",
@@ -218,7 +256,20 @@ def test_what_an_html_reply_only_indents_stays():
     assert NEW in new_text(parse_message(raw))
 
 
-LINES = [*CERTAIN, *BEFORE_MARKS, "", ">", "> x", "--", "Hi,", ":", "wrote:", "_____", "\u200b"]
+LINES = [
+    *CERTAIN,
+    *BEFORE_MARKS,
+    *FLATTENED,
+    "",
+    ">",
+    "> x",
+    "--",
+    "Hi,",
+    ":",
+    "wrote:",
+    "_____",
+    "\u200b",
+]
 lines = st.lists(st.sampled_from(LINES) | st.text(max_size=8), max_size=10).map("\n".join)
 
 

@@ -196,7 +196,7 @@ def _entries(value: str) -> Iterator[_Entry]:
             entry = _Entry()
         elif text == ":":
             # What came before names a group, unless it was an address.
-            if entry.angled or entry.bare or entry.damaged:
+            if entry.damaged or entry.angled or entry.bare:
                 entry.damaged = True
             else:
                 entry = _Entry(in_group=True)

@@ -7,17 +7,26 @@ from typing import NamedTuple
 _MAX_CHARACTERS = 400
 _MAX_WRAPPED_LINES = 4
 _MAX_BLOCK_LINES = 40
+_MAX_FLATTENED = 5000
 
-_WROTE = (
-    r"(?:\b(?:wrote|writes|said|schrieb|schreibt|a [ée]crit|escribi[óo]|escreveu|ha scritto|scrive"
-    r"|va escriure|schreef|geschreven|geschrieben|skrev|skrifaði|kirjoitti|kirjutas|rakstīja|rašė"
-    r"|napisa[łln]a?|pisze|napisao|naps?[aí]s?a?la?|írta|a scris|yazdı|έγραψε|написала?|написав"
-    r"|пишет|пише|писала?|написа|menulis|đã viết|כתבה?|كتب|نوشت|ने लिखा|missatge de)\b"
-    r"|写道|寫道|書きました|のメール|작성|เขียนว่า)"
+_SPACED_VERBS = (
+    "wrote|writes|said|schrieb|schreibt|a écrit|a ecrit|escribió|escribio|escreveu|ha scritto"
+    "|scrive|va escriure|schreef|skryf|geskryf|geschreven|geschrieben|skrev|skreiv|skriver|skrifaði"
+    "|kirjoitti|kirjutas|rakstīja|rašė|napisał|napisała|napisal|napisala|napisana|pisze|napisao"
+    "|napsal|napsala|napísal|napísala|píše|írta|a scris|yazdı|έγραψε|написал|написала|написав"
+    "|написао|пишет|пише|писал|писала|написа|menulis|đã viết|idatzi du|shkroi|כתב|כתבה|كتب|نوشت"
+    "|ने लिखा|missatge de"
 )
+_UNSPACED_VERBS = "写道|寫道|書きました|のメール|のメッセージ|작성|เขียนว่า"
+_WROTE = rf"(?:\b(?:{_SPACED_VERBS})\b|{_UNSPACED_VERBS})"
+_VERBS = tuple(f"{_SPACED_VERBS}|{_UNSPACED_VERBS}".split("|"))
 _VERB = re.compile(_WROTE, re.IGNORECASE)
 _VERB_LAST = re.compile(rf"{_WROTE}(?:\(\w{{1,3}}\)|/\w{{1,2}})?\s?[:：]?$", re.IGNORECASE)
 _ADDRESS = re.compile(r"[\w.+=-]@[\w-]+\.\w")
+_MAY_START = re.compile(r"[\d<:：_=‐—]|--")
+_MAY_WRAP = re.compile(r"[\d<]")
+# Programs that make plain text out of HTML can leave the quote on the attribution's line.
+_QUOTE_RUNS_ON = re.compile(rf"[>)\]],? {_WROTE} ?[:：](?=.)", re.IGNORECASE)
 _CLOCK = re.compile(r"(?<!\d)\d{1,2}(?:[:h]\d\d|\.\d\d(?![./\d]))")
 _DATE = re.compile(r"(?<!\d)(?:(?:19|20)\d\d|\d{1,2}([./-])\d{1,2}\1\d\d)(?!\d)")
 _PREPOSITION = r"on|at|le|am|el|em|no dia|il(?: giorno)?|in data|op|den|på|w dniu|dnia|dne|dňa|pada"
@@ -42,7 +51,7 @@ _PROSE = re.compile(r"\b(?:I|we|you|s?he|they|the|my|our|your|said|ich|wir|mir|u
 _WITHOUT_COLON = re.compile(r"\d{4}[/-]\d\d?[/-]\d\d?,? [^<>]{0,80}<[^<>@]+@[^<>]+>")
 _EARLIER_MAIL = (
     r"(?:original|forwarded|reply|previous) (?:message|e-?mail|appointment)(?: follows)?|original"
-    r"|forwarded (?:message from|by) .*|(?:ursprüngliche|weitergeleitete|original-?) ?nachricht"
+    r"|(?:ursprüngliche|weitergeleitete|original-?) ?nachricht"
     r"|(?:message|e-?mail|mail|courriel) (?:d['’]origine|original|transféré|initial)"
     r"|mensa(?:je|gem) (?:original|reenviado|encaminhada)|missatge original|mesaj(?:ul)? original"
     r"|messaggio (?:originale|inoltrato)|(?:oorspronkelijk|origineel|doorgestuurd) bericht"
@@ -52,19 +61,30 @@ _EARLIER_MAIL = (
     r"|původní (?:zpráva|e-mail)|pôvodná správa|eredeti (?:üzenet|levél)|(?:orijinal|özgün) \w+"
     r"|(?:исходное|пересылаемое|пересланное|перенаправленное) сообщение|αρχικό μήνυμα"
     r"|原始邮件|原始郵件|邮件原件|回复的原邮件|转发的?邮件"
-    r"|元のメッセージ|転送メッセージ|원본 (?:메일|메시지)"
+    r"|元のメッセージ|転送メッセージ|オリジナル ?メッセージ|원본 (?:메일|메시지)|replied message"
+    r"|(?:оригінальне|вихідне|переслане) повідомлення|оригинално (?:писмо|съобщение)"
+    r"|izvorna poruka|izvirno sporočilo|algne sõnum|pesan asli|tin nhắn gốc|thư gốc"
+    r"|ข้อความต้นฉบับ|הודעה מקורית|الرسالة الأصلية|پیام اصلی"
 )
+_BARE_BANNER = re.compile(_EARLIER_MAIL, re.IGNORECASE)
+_BANNER_INSIDE = re.compile(rf"(?<!-)-{{4,}}+ ?(?:{_EARLIER_MAIL}) ?-{{4,}}+ ?", re.IGNORECASE)
 _BANNER = re.compile(
-    rf"[-_=‐—]{{2,}} ?(?:{_EARLIER_MAIL}) ?[-_=‐—]{{2,}}"
+    rf"[-_=‐—]{{2,}}+ ?(?:{_EARLIER_MAIL}|forwarded (?:message from|by) .*) ?[-_=‐—]{{2,}}"
     r"|(?:begin forwarded message|anfang der weitergeleiteten (?:nachricht|e[-‑]mail)"
     r"|début du message (?:transféré|réexpédié)|inicio del mensaje reenviado"
     r"|inizio messaggio inoltrato|begin doorgestuurd bericht|início da mensagem \w+"
     r"|начало переадресованного сообщения) ?:"
     r"|>>> .*\d:\d\d.* >>>"
-    r"|\W*(?:please )?(?:type your )?(?:reply|write)(?: only)? above this line\W*",
+    r"|\W*+(?:please )?(?:type your )?(?:reply|write)(?: only)? above this line\W*",
     re.IGNORECASE,
 )
 _FIELD = re.compile(r"\*{0,2}([^\W\d][^:：*\d]{0,24}?) ?\*{0,2}[:：]")
+# Lotus Notes sets the names of fields on lines of their own, below the author and the time.
+_NOTES_BLOCK = re.compile(
+    r"[^\n]{0,80}[</][^\n]{1,120}\n(?:Sent by: [^\n]+\n)?[\d./-]{8,10} \d\d?:\d\d(?: [AP]M)?\n"
+    r"(?:[^\n]+\n){0,2}To\n(?:[^\n]+\n){1,5}cc\n(?:[^\n]+\n){0,5}Subject\n"
+)
+_NOTES_LINES = 24
 _FIELD_NAMES = {
     "from": "from|von|de|da|van|fra|från|frá|lähettäjä|od|feladó|de la|kimden|gönderen|от|от кого"
     "|від|від кого|από|מאת|من|dari|từ|จาก|发件人|寄件者|寄件人|差出人|送信者|보낸사람"
@@ -94,31 +114,83 @@ class Attribution(NamedTuple):
     is_certain: bool
     # The writer's own words on its first line.
     own_words: str = ""
+    # Whether more follows on its line, which may be the quote or an answer.
+    is_in_line: bool = False
 
 
 def attribution_at(lines: Sequence[str], start: int) -> Attribution | None:
     """The attribution that starts at this line. Lines have single spaces, and none at the ends."""
-    first = lines[start]
-    if len(first) <= _MAX_CHARACTERS and _BANNER.fullmatch(first.strip("* ")):
+    first = lines[start][:_MAX_CHARACTERS]
+    # Most lines are prose, which this tells at a small part of the cost.
+    if not _MAY_START.search(first) and "/" not in first and len(first) > 40:
+        lowered = first.lower()
+        if not _may_end_in_verb(lowered.rstrip("-* ")) and "above this line" not in lowered:
+            return None
+    if len(first) < _MAX_CHARACTERS and _BANNER.fullmatch(first.strip("* ")):
         return Attribution(1, True)
-    if length := _header_block(lines, start):
+    if length := _header_block(lines, start) or _under_a_title(lines, start):
         return Attribution(length, True)
     if _WITHOUT_COLON.fullmatch(first):
         return Attribution(1, False)
-    sentence = ""
-    for length, line in enumerate(lines[start : start + _MAX_WRAPPED_LINES], 1):
+    return _wrapped_sentence(lines, start) or _flattened(lines[start])
+
+
+def _may_end_in_verb(lowered: str) -> bool:
+    return lowered.endswith(_VERBS) or lowered.endswith(")") or "/" in lowered[-3:]
+
+
+def _wrapped_sentence(lines: Sequence[str], start: int) -> Attribution | None:
+    first, sentence = lines[start], ""
+    most = _MAX_WRAPPED_LINES if _MAY_WRAP.search(first) else 1
+    for length, line in enumerate(lines[start : start + most], 1):
         # A wrapped address can leave its closing bracket at the start of a line.
         is_quote = line.startswith(">") and sentence.count("<") <= sentence.count(">")
         if not line or is_quote or len(sentence) + len(line) > _MAX_CHARACTERS:
             break
-        if length > 1 and _is_whole(line):
-            break
         sentence = f"{sentence} {line}".strip("-_* ")
-        if sentence.endswith((":", "：")) or _VERB_LAST.search(sentence[-24:]):
+        end = sentence[-24:]
+        if end.endswith((":", "：")) or (_may_end_in_verb(end.lower()) and _VERB_LAST.search(end)):
             following = lines[start + length] if start + length < len(lines) else ""
             if following not in (":", "："):
-                return _sentence(sentence, first, length)
+                is_cut = any(map(_is_whole, lines[start + 1 : start + length]))
+                return None if is_cut else _sentence(sentence, first, length)
     return None
+
+
+def _flattened(line: str) -> Attribution | None:
+    """A banner, a header block or a sentence that shares its line with other text."""
+    if "----" in line and (banner := _BANNER_INSIDE.search(line, 0, _MAX_FLATTENED)):
+        rest = line[banner.end() :][:_MAX_CHARACTERS]
+        if _field_kind(rest) or _RUN_ON.match(rest):
+            return Attribution(1, True, line[: banner.start()].rstrip(), is_in_line=True)
+    if "@" not in line:
+        return None
+    if _field_kind(line) == "from":
+        names = re.findall(r"(\w+) ?[:：]", line[:_MAX_CHARACTERS])
+        if {"date", "to", "subject"} <= {_FIELD_KINDS.get(name.lower()) for name in names}:
+            return Attribution(1, True, is_in_line=True)
+    if _RUN_ON.match(line) and (verb := _QUOTE_RUNS_ON.search(line, 0, _MAX_CHARACTERS)):
+        sentence = line[: verb.end()]
+        found = _sentence(sentence, sentence, 1)
+        if found and found.is_certain and _CLOCK.search(sentence):
+            return found._replace(is_in_line=True)
+    return None
+
+
+def _under_a_title(lines: Sequence[str], start: int) -> int:
+    """The length of a header block together with the line that heads it, or 0."""
+    first = lines[start]
+    if len(first) <= 80 and _BARE_BANNER.fullmatch(first):
+        block = next((n for n in range(start + 1, min(start + 3, len(lines))) if lines[n]), None)
+        if block and (length := _header_block(lines, block)):
+            return block - start + length
+    following = lines[start : start + _NOTES_LINES]
+    if "Subject" in following:
+        length = following.index("Subject") + 1
+        words = (line[:_MAX_CHARACTERS] for line in following[:length] if line)
+        if _NOTES_BLOCK.match("\n".join(words) + "\n"):
+            return length
+    return 0
 
 
 def _is_whole(line: str) -> bool:
@@ -142,7 +214,7 @@ def _sentence(sentence: str, first: str, length: int) -> Attribution | None:
     is_date_first = _DATE_FIRST.match(sentence) and (has_date or has_clock)
     is_one_sentence = not _SENTENCE_END.search(sentence)
     # A short answer, such as "10:00 is fine", may stand right above the attribution.
-    is_start = run_on or "<" in first or (_DATE.search(first) and _CLOCK.search(first))
+    is_start = run_on or "<" in first or _is_timed(first)
     if length > 1 and not (is_one_sentence and is_start and (has_address or has_clock)):
         return None
     if is_one_sentence and (is_date_first or _NAME_FIRST.match(sentence)):
@@ -157,6 +229,11 @@ def _sentence(sentence: str, first: str, length: int) -> Attribution | None:
             return Attribution(length, is_certain, own_words)
         if has_verb and (is_date_first or has_address or has_date or sentence.count(" ") <= 3):
             return Attribution(length, False, own_words)
+    # In a language that is not known here, only a program names day, time and address at once.
+    if is_one_sentence and has_date and has_clock and has_address and not _PROSE.search(sentence):
+        if is_date_first:
+            return Attribution(length, False, own_words)
+        return Attribution(1, False, first) if length == 1 else None
     return Attribution(1, False, first) if has_verb and length == 1 else None
 
 
@@ -181,7 +258,12 @@ def _header_block(lines: Sequence[str], start: int) -> int:
     has_date = any(map(str.isdigit, values.get("date", "")))
     signs = bool(has_address) + has_date + ("subject" in values)
     is_enough = signs >= 2 and len(values.keys() - {"other"}) >= 3
+    is_enough |= "<" in values.get("from", "") and signs == 2 and _is_timed(values.get("date", ""))
     return length if "from" in values and is_enough else 0
+
+
+def _is_timed(text: str) -> bool:
+    return bool(_DATE.search(text) and _CLOCK.search(text))
 
 
 def _field_kind(line: str) -> str | None:

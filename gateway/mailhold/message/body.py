@@ -1,16 +1,22 @@
 """From a tree of parts to the text that a person reads and the files beside it."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
+from mailhold.message.characters import one_line
 from mailhold.message.charsets import decode_text
+from mailhold.message.encoded import decode_words
 from mailhold.message.html import may_hide_text, read_html
-from mailhold.message.mime import Part, PastLimit
+from mailhold.message.mime import Part, PastLimit, enclosed_mails
 from mailhold.message.model import Attachment
 
 MAX_TEXT_BYTES = 4 * 1024 * 1024
 MAX_HTML_TAGS = 40_000
 
 _TEXT_TYPES = ("text/plain", "text/html", "text/enriched", "text/richtext", "text/markdown")
+_FORWARD_BANNER = "---------- Forwarded message ----------"
+_FORWARD_FIELDS = ("From", "Date", "Subject", "To", "Cc")
 
 
 @dataclass(slots=True)
@@ -24,15 +30,35 @@ class Body:
 
 def read_body(root: Part) -> Body:
     """Raises `PastLimit`."""
-    reader, body = _Reader(root), Body()
+    reader, body = _Reader([root]), Body()
     body.text = reader.text_of(root)
     for part in attached_parts(root):
         body.attachments.append(Attachment(part.name, part.size(), part.media_type))
-        # Some programs give the mail's own text a file name.
-        if not body.text and part.media_type in _TEXT_TYPES and not _is_attached(part):
+        # Some programs give the mail's own text a file name, and some bounces have only a status.
+        is_readable = part.media_type in _TEXT_TYPES or part.media_type == "message/delivery-status"
+        if not body.text and is_readable and not _is_attached(part):
             body.text = reader.leaf_text(part)
     body.hidden, body.hides_text = reader.unseen, reader.hides_text
     return body
+
+
+def add_enclosed_text(body: Body, root: Part) -> None:
+    """Append the mails that this one encloses. Past a limit they are attachments only."""
+    mails = enclosed_mails(root)
+    if not mails:
+        return
+    reader, passages = _Reader(mails), [body.text]
+    with suppress(PastLimit):
+        for mail in mails:
+            fields = [
+                f"{name}: {one_line(decode_words(value[:2000]))}"
+                for name in _FORWARD_FIELDS
+                if (value := mail.headers.first(name.lower()))
+            ]
+            passages += ["\n".join([_FORWARD_BANNER, *fields]), reader.text_of(mail)]
+    body.text = "\n\n".join(filter(None, passages))
+    body.hidden += reader.unseen
+    body.hides_text |= reader.hides_text
 
 
 def attached_parts(root: Part) -> list[Part]:
@@ -42,8 +68,8 @@ def attached_parts(root: Part) -> list[Part]:
 class _Reader:
     """Reads the text parts of one mail, within limits that hold for all of them together."""
 
-    def __init__(self, root: Part) -> None:
-        self._pages = sum(part.media_type == "text/html" for part in root.leaves())
+    def __init__(self, roots: Sequence[Part]) -> None:
+        self._pages = sum(p.media_type == "text/html" for root in roots for p in root.leaves())
         self.hides_text = False
         self.unseen: list[str] = []
         self._hidden: list[str] = []

@@ -5,7 +5,7 @@ import encodings.aliases
 import re
 from functools import lru_cache
 
-from mailhold.message.characters import storable
+from mailhold.message.characters import beyond_ascii, storable
 
 # Labels that Python lacks, and those whose senders in practice use a larger set.
 _CODEC_FOR_LABEL = {
@@ -47,6 +47,20 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf_16"),
     (codecs.BOM_UTF16_BE, "utf_16"),
 )
+# The commonest letters of each script, and the share of a text that they make up at least.
+_RUSSIAN = frozenset("оеаинтсрвлкмдпу")
+_JAPANESE = frozenset(map(chr, range(0x3041, 0x30FD)))
+_CHINESE = "的一是不了在人有我他中大上到以要可你您好生日年月件文行用，。"
+_COMMON_LETTERS = (
+    ("cp1251", _RUSSIAN, 0.6),
+    ("koi8_r", _RUSSIAN, 0.6),
+    ("cp932", _JAPANESE, 0.3),
+    ("euc_jp", _JAPANESE, 0.3),
+    ("cp949", frozenset("이다는의에을를하가고지니서한로기사시요세습합안은도자리수"), 0.2),
+    ("gb18030", frozenset(_CHINESE + "这们来个为会时请谢发"), 0.15),
+    ("cp950", frozenset(_CHINESE + "這們來個為會時請謝發"), 0.15),
+)
+_HIGH_RUN = re.compile(rb"(?:[\x80-\xff]{2}|[\x81-\x9f][@-~]|[\xa1-\xc6][@-~]){3}")
 _JIS_KANJI = re.compile(rb"\x1b\$[B@]((?:[!-~]{2})*)")
 
 
@@ -90,7 +104,20 @@ def _not_utf8(data: bytes, codec: str | None) -> str:
         sound = len(text) - len(text.encode("ascii", "ignore")) - damaged
         if sound >= damaged or b"\x1b$" in data:
             return text
-    return data.decode("cp1252", "replace")
+    return data.decode(_guessed(data[:4096]), "replace")
+
+
+def _guessed(sample: bytes) -> str:
+    """Western European, unless whole words are outside ASCII and read well in another script."""
+    best, best_share = "cp1252", 0.0
+    if _HIGH_RUN.search(sample):
+        for codec, common, least in _COMMON_LETTERS:
+            letters = beyond_ascii(sample.decode(codec, "replace"))
+            share = sum(map(common.__contains__, letters)) / max(len(letters), 1)
+            # The sample's end may cut one character.
+            if share >= least and share > best_share and "\ufffd" not in letters[:-1]:
+                best, best_share = codec, share
+    return best
 
 
 def _japanese(data: bytes) -> str:

@@ -2,7 +2,7 @@
 
 import colorsys
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -91,8 +91,18 @@ def read_declarations(text: str) -> Declarations:
     return found
 
 
-def read_rules(sheet: str) -> Iterator[tuple[str, Declarations]]:
+def read_rules(sheet: str) -> Iterable[tuple[str, Declarations]]:
     """Each selector that applies on a desktop screen, with its declarations."""
+    return _usual_rules(sheet) if len(sheet) < 20_000 else _rules(sheet)
+
+
+# A sender uses one style sheet for all its mail.
+@lru_cache(maxsize=32)
+def _usual_rules(sheet: str) -> tuple[tuple[str, Declarations], ...]:
+    return tuple(_rules(sheet))
+
+
+def _rules(sheet: str) -> Iterator[tuple[str, Declarations]]:
     sheet = _COMMENT.sub("", sheet).replace("<!--", " ").replace("-->", " ")
     # For each open block: its prelude, and whether its content applies.
     blocks: list[tuple[str, bool]] = []

@@ -13,6 +13,7 @@ from mailhold.message.page import Page, Writer
 _MAX_COPIED_BYTES = 100_000_000
 _BYTES_PER_ELEMENT = 200
 _MAX_UNCHECKED = 60_000
+_MAX_STYLE_MARKS = 200_000
 
 _NEVER_SHOWN = frozenset((
     "head", "title", "style", "script", "template", "iframe", "noembed", "noframes", "datalist",
@@ -62,6 +63,8 @@ def read_html(source: str, pages: int = 1) -> Page:
         _CROWDED_TAG.search(source) or len(_ROOT_TAG.findall(source)) > 100
     ):
         raise PastLimit("Its HTML has an element with hundreds of attributes.")
+    if len(source) * pages > _MAX_STYLE_MARKS and _style_marks(source) * pages > _MAX_STYLE_MARKS:
+        raise PastLimit("Its style sheets are too intricate to tell what text is shown.")
     is_renamed = _may_swell(source, tags, _MAX_COPIED_BYTES // pages)
     # Under other names they are ordinary elements, which are never copied.
     tree = LexborHTMLParser(_FORMATTING_TAG.sub(r"\1x-\2", source) if is_renamed else source)
@@ -75,6 +78,10 @@ def read_html(source: str, pages: int = 1) -> Page:
     if tree.root:
         _walk(tree.root, Cascade(tree, rules, tags, pages), writer)
     return writer.page()
+
+
+def _style_marks(source: str) -> int:
+    return source.count("{") + source.count("}")
 
 
 def _may_swell(source: str, tags: int, most: int) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from mailhold.message.characters import one_line
@@ -10,11 +11,14 @@ from mailhold.message.headers import MAX_HEADER_BYTES, Headers, split_header
 
 MAX_PARTS = 1000
 MAX_DEPTH = 50
+MAX_ENCLOSED = 30
+MAX_ENCLOSED_BYTES = 50 * 1024 * 1024
 
 _MEDIA_TYPE = re.compile(r"[a-z0-9][\w.+-]{0,126}/[\w.+-]{1,127}", re.ASCII)
 _DELIMITER_END = re.compile(rb"(--)?[ \t\r]*+(?:\n|\Z)")
 _ANY_DELIMITER = re.compile(rb"\n--(\S{1,200}+)[ \t\r]*+\ncontent-", re.IGNORECASE)
 _MAX_NEAR_DELIMITERS = 100_000
+_MAX_FIELDS = 20_000
 
 
 class PastLimit(Exception):
@@ -45,6 +49,11 @@ class Part:
     def size(self) -> int:
         encoding = self.headers.keyword("content-transfer-encoding")
         return decoded_size(self.raw[self.start : self.end], encoding)
+
+    def walk(self) -> Iterator["Part"]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
 
     def leaves(self) -> Iterator["Part"]:
         """The parts that have content. An enclosed mail is one, and is not opened."""
@@ -86,6 +95,31 @@ def divide(root: Part) -> None:
             waiting.append((child, depth + 1))
         if not part.children:
             part.media_type = "text/plain"
+
+
+def enclosed_mails(root: Part) -> list[Part]:
+    """The mails inside this one and inside those, in reading order, as far as limits allow."""
+    mails: list[Part] = []
+    waiting, size, parts, fields = _enclosures(root), 0, 0, 0
+    with suppress(PastLimit):
+        while waiting and len(mails) < MAX_ENCLOSED and parts < MAX_PARTS and fields < _MAX_FIELDS:
+            part = waiting.pop()
+            size += part.end - part.start
+            if size > MAX_ENCLOSED_BYTES:
+                break
+            raw = part.content()
+            mail = read_part(raw, 0, len(raw))
+            divide(mail)
+            mails.append(mail)
+            for inner in mail.walk():
+                parts, fields = parts + 1, fields + len(inner.headers.names)
+            waiting += _enclosures(mail)
+    return mails
+
+
+def _enclosures(root: Part) -> list[Part]:
+    """The last one first."""
+    return [p for p in root.leaves() if p.media_type in ("message/rfc822", "message/global")][::-1]
 
 
 def _boundary(part: Part) -> bytes | None:

@@ -3,7 +3,7 @@
 import re
 
 from mailhold.message.addresses import read_author, read_mailboxes
-from mailhold.message.body import Body, attached_parts, read_body
+from mailhold.message.body import Body, add_enclosed_text, attached_parts, read_body
 from mailhold.message.characters import is_plain, one_line
 from mailhold.message.flags import flags_of
 from mailhold.message.headers import MAX_HEADER_BYTES, Headers, read_date, read_ids
@@ -75,6 +75,9 @@ def _message(root: Part, body: Body, problem: str | None, is_whole_header: bool)
     sender = read_author(headers.all("from")) if is_whole_header else None
     subject = headers.text("subject")
     kind = kind_of(root, sender, subject, body.text)
+    # What a bounce or a report encloses is the reader's own mail, or spam.
+    if body.attachments and kind in (Kind.HUMAN, Kind.LIST):
+        add_enclosed_text(body, root)
     in_reply_to = read_ids(" ".join(headers.all("in-reply-to")))
     references = read_ids(" ".join(headers.all("references")))
     bounced = None

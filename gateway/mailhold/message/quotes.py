@@ -6,6 +6,7 @@ Losing new text is worse than keeping a quote, so whatever is in doubt stays.
 import re
 
 from mailhold.message.attributions import attribution_at
+from mailhold.message.characters import beyond_ascii
 from mailhold.message.kinds import is_no_reply
 from mailhold.message.model import Kind, Message
 
@@ -32,6 +33,15 @@ _PHONE_LINE = re.compile(
     re.IGNORECASE,
 )
 _GREETING = re.compile(r"(?:\S+ ){0,3}\S+,|(?:hi|hello|hey|dear|hallo|bonjour|hola) \w+", re.I)
+# How the notices start that lists, virus scanners and company servers append.
+_FOOTER = re.compile(
+    r"\S+ mailing list(?: -- \S+)?$|to unsubscribe(?:,| from| send)"
+    r"|you received this (?:message|e-?mail) because"
+    r"|this (?:e-?mail|message) (?:has been|was) (?:checked|scanned) (?:for|by)"
+    r"|this (?:e-?mail|message)(?: message)?,? (?:and|including) (?:any|its|all) (?:attach|files)"
+    r"|(?:confidentiality notice|disclaimer):",
+    re.IGNORECASE,
+)
 _POSTSCRIPT = re.compile(r"p\.? ?s\b", re.IGNORECASE)
 _ANSWERS_INSIDE = re.compile(
     r"\b(?:answers?|answered|comments?|repl(?:y|ies|ied)|responses?|responded|notes|remarks"
@@ -68,8 +78,13 @@ class _Reader:
     def __init__(self, message: Message, *, is_reply: bool, is_forward: bool) -> None:
         self._subject = message.subject
         self._written = message.text.split("\n")
-        plain = _DIRECTION_MARKS.sub("", message.text).split("\n")
-        self._lines = [" ".join(line.split()) for line in plain]
+        plain = self._written
+        if _DIRECTION_MARKS.search(beyond_ascii(message.text)):
+            plain = _DIRECTION_MARKS.sub("", message.text).split("\n")
+        self._lines = [
+            line.strip() if line.isprintable() and "  " not in line else " ".join(line.split())
+            for line in plain
+        ]
         self._quoted = _quoted(self._lines, self._written)
         self._is_reply, self._is_forward = is_reply, is_forward
         self._kept: list[int] = []
@@ -104,8 +119,13 @@ class _Reader:
                 continue
             if lines[number] and (found := attribution_at(lines, number)):
                 end = number + found.length
-                is_marked = self._is_quote_next(end)
-                if is_marked or (found.is_certain and not self._is_pasted(number, end)):
+                is_marked = not found.is_in_line and self._is_quote_next(end)
+                is_history = found.is_certain and not self._is_pasted(number, end)
+                if found.is_in_line:
+                    # What shares the line may be the answer, unless one stands above it.
+                    is_history &= self._history is None and (has_answer or bool(found.own_words))
+                    is_history &= not any(self._quoted[end : end + 3])
+                if is_marked or is_history:
                     if found.own_words:
                         self._written[number], has_answer = found.own_words, True
                         self._kept.append(number)
@@ -223,10 +243,11 @@ def _is_answer(line: str) -> bool:
 
 
 def _is_signature(lines: list[str]) -> bool:
-    """Whether this is only the signature that a program put under the quote."""
+    """Whether this is only the signature or the notice that a program put under the quote."""
     first, *rest = filter(None, lines)
+    is_footer = rest and not first.strip("-_=*") and _FOOTER.match(rest[0])
     return (
-        first == "--"
+        (first == "--" or bool(is_footer))
         and len(rest) <= _MAX_SIGNATURE_LINES
         and not any(map(_POSTSCRIPT.match, rest))
     )
