@@ -63,6 +63,27 @@ async def test_all_mail_may_show_spam_so_a_marked_archive_wins(archive, seed, ma
     assert archive.stored() == expected
 
 
+@pytest.mark.parametrize("mark", ["\\Sent", ""])
+async def test_each_mail_programs_own_sent_folder_is_read(archive, seed, mark):
+    names = ["Sent", "Sent Messages"]
+    for folder in names:
+        seed(folder, mail(subject=folder))
+    listing(archive, *((name, mark) for name in names))
+    await archive.sync()
+    assert archive.stored() == names and all(archive.mail(name).is_sent for name in names)
+
+
+@pytest.mark.parametrize("mark", ["\\Archive", "", "\\Noselect"])
+async def test_an_archives_year_folders_are_read(archive, seed, mark):
+    names = ["Archives/2019", "Archives/2024", "Archives/Private", "Taxes/2024"]
+    seed("Archives")
+    for folder in names:
+        seed(folder, mail(subject=folder))
+    listing(archive, ("Archives", mark), *((name, "") for name in names))
+    await archive.sync()
+    assert (archive.stored(), archive.handed()) == (names[:2], [])
+
+
 async def test_a_named_archive_replaces_the_servers_and_a_misspelt_one_is_said(archive, seed):
     for folder in ("Archive", "Done", "INBOX"):
         seed(folder, aged(folder, 1))

@@ -9,6 +9,8 @@ from mailhold.imap.folders import (
     kept_folders,
     named_folder,
     special_folder,
+    special_folders,
+    year_folders,
 )
 from mailhold.imap.login import connect
 from mailhold.imap.responses import Entry, FolderStatus
@@ -27,4 +29,6 @@ __all__ = [
     "kept_folders",
     "named_folder",
     "special_folder",
+    "special_folders",
+    "year_folders",
 ]

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -33,6 +33,7 @@ _KNOWN_NAMES: dict[Role, str] = {
 _PREFIXES = ("", "inbox.", "inbox/", "[gmail]/", "[google mail]/")
 _ROLE_ATTRIBUTES = frozenset(f"\\{role}" for role in _KNOWN_NAMES)
 _CANNOT_OPEN = frozenset({"\\noselect", "\\nonexistent"})
+_OF_A_YEAR = re.compile(r"(.+)[/.](?:19|20)[0-9]{2}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,23 +46,34 @@ class Folder:
 def special_folder(
     folders: Sequence[Folder], role: Role, override: str | None = None
 ) -> str | None:
-    """The override, else the folder that the server marks for the role, else a known name."""
-    if override:
-        return override
+    """The override, else the best of `special_folders`."""
+    return override or next(iter(special_folders(folders, role)), None)
+
+
+def special_folders(folders: Sequence[Folder], role: Role) -> list[str]:
+    """Those that the server marks for the role, else those with a known name, best first."""
     usable = [folder for folder in folders if not folder.attributes & _CANNOT_OPEN]
-    for folder in usable:
-        if f"\\{role}" in folder.attributes:
-            return folder.name
+    if marked := [folder.name for folder in usable if f"\\{role}" in folder.attributes]:
+        return marked
     unmarked = {
         _folded(folder.name): folder.name
         for folder in reversed(usable)
         if not folder.attributes & _ROLE_ATTRIBUTES
     }
-    for name in _folded(_KNOWN_NAMES[role]).split("|"):
-        for prefix in _PREFIXES:
-            if found := unmarked.get(prefix + name):
-                return found
-    return None
+    names = _folded(_KNOWN_NAMES[role]).split("|")
+    return [found for name in names for at in _PREFIXES if (found := unmarked.get(at + name))]
+
+
+def year_folders(folders: Sequence[Folder], archives: Collection[str]) -> list[str]:
+    """Thunderbird and Roundcube archive into `Archives/2024`, whose parent may not open."""
+    years = [
+        (folder.name, found[1])
+        for folder in folders
+        if not folder.attributes & (_CANNOT_OPEN | _ROLE_ATTRIBUTES)
+        and (found := _OF_A_YEAR.fullmatch(folder.name))
+    ]
+    parents = archives or special_folders([Folder(parent) for _, parent in years], "archive")
+    return sorted((name for name, parent in years if parent in parents), reverse=True)
 
 
 def named_folder(folders: Sequence[Folder], name: str) -> str | None:

@@ -160,21 +160,24 @@ async def _followed(session: imap.Session, account: Account) -> dict[str, Role]:
     """The inbox first, and Sent before the folders that may hold sent mail too."""
     listed, named = await session.folders(), account.folders
 
-    def find(role: imap.Role, override: str | None = None) -> str | None:
-        return (
-            imap.named_folder(listed, override) if override else imap.special_folder(listed, role)
-        )
+    def find(role: imap.Role | None, override: str | None = None) -> list[str]:
+        if override:
+            return list(filter(None, [imap.named_folder(listed, override)]))
+        return imap.special_folders(listed, role) if role else []
 
+    archives = find("archive", named.archive)
+    if archives or not named.archive:
+        archives += imap.year_folders(listed, archives)
     # Where a server has both, its All Mail may show Spam and Trash too. Gmail's does not.
-    has_archive = named.archive or any("\\archive" in folder.attributes for folder in listed)
+    if not (named.archive or any("\\archive" in folder.attributes for folder in listed)):
+        archives += find("all")[:1]
     followed = {INBOX: Role.INBOX}
-    for name, role in (
+    for names, role in (
         (find("sent", named.sent), Role.SENT),
-        (imap.named_folder(listed, named.quarantine), Role.QUARANTINE),
-        (find("archive", named.archive), Role.ARCHIVE),
-        (None if has_archive else find("all"), Role.ARCHIVE),
+        (find(None, named.quarantine), Role.QUARANTINE),
+        (archives, Role.ARCHIVE),
     ):
-        if name:
+        for name in names:
             followed.setdefault(name, role)
     return followed
 
