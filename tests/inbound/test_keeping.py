@@ -29,6 +29,15 @@ async def test_excluded_mail_is_never_stored_and_is_fetched_once(archive, mailbo
     assert not is_on_disk(archive.home, "zanzibar")
 
 
+async def test_an_excluded_domain_covers_those_below_it_and_no_lookalike(archive, seed):
+    archive.home.configure(archive={"exclude": ["@law.test", "doc@clinic.test"]})
+    kept = ["a@law.test.other.test", "a@outlaw.test", "doc@mail.clinic.test"]
+    senders = [*kept, "a@mail.law.test", "a@eu.mail.LAW.test"]
+    seed("INBOX", *(mail(subject=sender, sender=sender) for sender in senders))
+    await archive.sync()
+    assert archive.stored() == kept
+
+
 async def test_the_owners_mail_to_an_excluded_address_is_not_stored(archive, mailbox, seed):
     archive.home.configure(archive={"exclude": ["@law.test"]})
     seed("Sent", mail(sender="unlisted-alias@example.test", headers={"Cc": "lee@law.test"}))

@@ -1,6 +1,7 @@
 """What the owner wants kept: exclusions and retention, for synced and imported mail alike."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import NoReturn
@@ -13,6 +14,7 @@ from mailhold.message.model import Message
 from mailhold.store import Store, retention
 
 _SWEEP_SECONDS = 3600
+_MOST_LABELS = 10
 
 
 def to_keep(
@@ -50,7 +52,15 @@ def _is_excluded(settings: Settings, message: Message, is_sent: bool) -> bool:
     # The owner's answers quote what an excluded sender wrote.
     if is_sent or any(p.lower() in a.addresses for p in parties for a in settings.accounts):
         parties += [box.address for box in (*message.to, *message.cc)]
-    return any(matches(party, settings.archive.exclude) for party in parties)
+    return any(_is_covered(party, settings.archive.exclude) for party in parties)
+
+
+def _is_covered(address: str, patterns: Sequence[str]) -> bool:
+    """`@bank.example` covers `mail.bank.example` too, from where such a sender often writes."""
+    labels = address.rpartition("@")[2].split(".")[1:][-_MOST_LABELS:]
+    above = (f"anyone@{'.'.join(labels[start:])}" for start in range(len(labels)))
+    domains = [pattern for pattern in patterns if pattern.startswith("@")]
+    return matches(address, patterns) or any(matches(each, domains) for each in above)
 
 
 def _cutoff(settings: Settings) -> datetime | None:
