@@ -146,6 +146,18 @@ def test_one_mail_however_it_was_saved(cli, home, tmp_path):
     assert (result["new"], result["known"]) == (1, len(forms) - 1)
 
 
+def test_an_eml_file_that_names_nobody_is_mail(cli, home, tmp_path):
+    for name in ("note.EML", "note.yaml"):
+        write(tmp_path / "saved" / name, b"Subject: A note\n\nHello\n")
+    result = cli("import", tmp_path / "saved", "--json").json
+    assert (list(stored(home)), skipped(result)) == (["A note"], {"not_mail": 1})
+
+
+def test_an_import_needs_no_way_to_authenticate_senders(cli, home, tmp_path):
+    home.configure(email={"allowed_senders": ["pat@customer.test"]})
+    assert cli("import", write(tmp_path / "a.eml", mail()), "--json").json["new"] == 1
+
+
 def test_mails_that_share_an_id_stay_apart(cli, home, tmp_path):
     same = {"Message-ID": "<1@a.test>", "Date": "Mon, 1 Jan 2024 10:00:00 +0000"}
     path = write(tmp_path / "box", mboxrd([mail(body, headers=same) for body in ("Yes", "No")]))

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from mailhold.store import drafts
-from tests.support.exports import MBOXES, cli, mboxrd, stored
+from tests.support.exports import MBOXES, SEPARATOR, cli, mboxrd, stored
 from tests.support.mails import mail
 
 __all__ = ["cli"]
@@ -38,6 +38,20 @@ def test_one_copy_in_either_order(cli, office, mailbox, tmp_path, import_first):
     assert [cli(*step, "--json").json["new"] for step in steps] == [len(everything), 0]
     assert "limits.max_incoming_bytes" in stored(office)["mutt 1 oversize"].message.problem
     assert arrivals(office) == []
+
+
+def test_what_saving_put_before_a_mail_makes_no_second_copy(cli, office, mailbox, tmp_path):
+    lead_ins = [b" " * 255 + b"\r\n", b"\xef\xbb\xbf", SEPARATOR + b"\r\n"]
+    raws = [lead_in + mail(subject=str(n)) for n, lead_in in enumerate(lead_ins)]
+    mailbox.deliver_all(raws)
+    cli("sync")
+    (tmp_path / "export").mkdir()
+    for number, raw in enumerate(raws):
+        (tmp_path / "export" / f"{number}.eml").write_bytes(raw)
+    for form in ("takeout", "thunderbird"):
+        (tmp_path / "export" / form).write_bytes(MBOXES[form](raws[2:], b"\r\n"))
+    result = cli("import", tmp_path / "export", "--json").json
+    assert (result["new"], result["known"]) == (0, 5)
 
 
 def test_imported_mail_is_not_answered_and_hides_no_arrival(cli, office, mailbox, tmp_path):

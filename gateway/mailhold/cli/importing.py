@@ -80,7 +80,7 @@ def _run(
     from mailhold.config import load_settings
     from mailhold.logs import configure_logging
 
-    settings = load_settings(home, reads_only=True)
+    settings = load_settings(home, check_senders=False, reads_only=True)
     configure_logging(settings.log_level)
     holding.require_account(settings)
     name = settings.account(account).name

@@ -8,6 +8,8 @@ import hashlib
 import re
 
 _MBOX_LINE = re.compile(rb"From [^\s:][^\n]*\n")
+# What saving a mail can put before it. Gmail's "Show original" gives a line of spaces.
+_PADDING = re.compile(rb"(?:\xef\xbb\xbf)?(?:[ \t]++\n)?")
 _FIELD = re.compile(rb"([!-9;-~]++)[ \t]*+:([^\n]*+(?:\n[ \t][^\n]*+)*+)(?:\n|\Z)")
 _MAX_FIELDS = 10_000
 _LONE_RETURN = re.compile(rb"\r(?!\n)")
@@ -65,8 +67,10 @@ def _single_spaced(value: bytes) -> bytes:
 
 def _fields(raw: bytes) -> tuple[list[tuple[bytes, bytes]], int]:
     """Everything from the first line that is not a field is body, so no text is passed over."""
-    mbox_line = _MBOX_LINE.match(raw)
-    position = mbox_line.end() if mbox_line and _FIELD.match(raw, mbox_line.end()) else 0
+    position = 0
+    for lead_in in (_PADDING, _MBOX_LINE):
+        if (found := lead_in.match(raw)) and _FIELD.match(raw, found.end()):
+            position = max(position, found.end())
     fields: list[tuple[bytes, bytes]] = []
     while len(fields) < _MAX_FIELDS and (field := _FIELD.match(raw, position)):
         fields.append((field[1].lower(), field[2]))

@@ -77,7 +77,7 @@ class Files:
             start = _start_of(path)
         except OSError as error:
             raise Refused(f"{path} cannot be read: {error.strerror}.") from None
-        if (found := format_of(start)) is None:
+        if (found := format_of(start, path.name)) is None:
             raise Refused(f"{path} is not mail. {hint_for(start)}")
         if found is Format.SQLITE:
             rows.check(path, self.mapping)
@@ -88,7 +88,7 @@ class Files:
             return
         for file in self._walk(path, None, set()):
             try:
-                if format_of(_start_of(file.path)) not in (None, Format.SQLITE):
+                if format_of(_start_of(file.path), file.path.name) not in (None, Format.SQLITE):
                     return
             except OSError:
                 return
@@ -148,7 +148,7 @@ class Files:
             status = os.fstat(opened.fileno())
             size, changed_at = status.st_size, datetime.fromtimestamp(status.st_mtime, UTC)
             start = opened.read(SNIFFED_BYTES)
-            found = Format.MAIL if file.in_maildir else format_of(start)
+            found = Format.MAIL if file.in_maildir else format_of(start, file.path.name)
             if found is Format.MBOX:
                 yield from self._mbox(file, opened, mbox.first_entry(start) or 0, size, changed_at)
             elif found is Format.MAIL:

@@ -38,7 +38,7 @@ class Format(Enum):
     EMPTY = auto()
 
 
-def format_of(start: bytes) -> Format | None:
+def format_of(start: bytes, name: str) -> Format | None:
     if not start.strip():
         return Format.EMPTY
     if start.startswith(b"SQLite format 3\0"):
@@ -49,7 +49,9 @@ def format_of(start: bytes) -> Format | None:
         return Format.EMLX if _is_mail(start[length.end() :]) else None
     if start.lstrip().startswith(b"From ") and not FIELD.match(start.lstrip()):
         return None
-    return Format.MAIL if _is_mail(start) else None
+    # A mail that names nobody cannot be told from other lines of `name: value` but by its file.
+    is_named_so = name.lower().endswith(".eml") and FIELD.match(without_lead_in(start))
+    return Format.MAIL if is_named_so or _is_mail(start) else None
 
 
 def hint_for(start: bytes) -> str:

@@ -19,6 +19,10 @@ _ADDED_BY_EXPORTS = re.compile(
     rb"(?im)^(?:(?:x-)?status|content-length|lines|x-(?:keywords|uid|uidl|tuid|imapbase|gm-thrid"
     rb"|gmail-labels|mozilla-[a-z0-9]+|evolution[a-z-]*|account-key)):.*\n(?:[ \t].*\n)*"
 )
+# An export puts its own fields on top, also of an earlier mbox's separator, which ends a header.
+_BURIED_SEPARATOR = re.compile(
+    rb"(?i)\A((?:x-(?:gm|gmail|mozilla)-[a-z0-9]+:.*\n(?:[ \t].*\n)*+)++)>?From (?![ \t]*:).*\n"
+)
 FIELD = re.compile(rb"[!-9;-~]+[ \t]*:")
 
 
@@ -77,6 +81,7 @@ def gather(parts: Iterable[bytes], most_bytes: int, found_at: datetime) -> RawMa
         # CRLF that was written again as text on Windows.
         parts = (part.replace(b"\r\r\n", b"\n") for part in itertools.chain([first], parts))
         first = next(parts)
+    first = _BURIED_SEPARATOR.sub(rb"\1", first)
     header = header_of(first)
     # An oversize mail is known by its size on a server: with CRLF, and as it was delivered.
     size = -sum(map(_size_with_crlf, _ADDED_BY_EXPORTS.findall(header)))
