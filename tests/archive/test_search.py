@@ -151,6 +151,11 @@ def test_days_are_those_of_the_configured_time_zone(home):
             "before:2020/01/31": "1",
             "after:2020-1-31": "23",
             "-after:2020-01-31": "1",
+            f"before:{midnight.timestamp():.0f}": "1",
+            "before:2020-01-31T00:00:01": "12",
+            "after:2020-01-30T15:00:00Z": "23",
+            "after:2020-01-30T16:00:01+01:00": "3",
+            "after:0001-01-01T00:00+14:00 before:9999-12-31T23:59-12:00": "123",
             "after:2020/01/31 before:2020/02": "2",
             "before:2020/01/31 OR newer_than:4d": "13",
             "older_than:1w": "12",
@@ -159,6 +164,11 @@ def test_days_are_those_of_the_configured_time_zone(home):
         },
     )
     assert "2026/01/31" in page(home, "before:31/01/2020").notes[0]
+
+
+def test_an_operator_that_only_gmail_has_is_noted(home):
+    assert "label: is not an operator" in page(home, "fox -label:work").notes[0]
+    assert page(home, '"size:large" subject:list:all 10:30').notes == ()
 
 
 def test_words_are_found_in_any_script(home):

@@ -27,6 +27,17 @@ def test_search_takes_a_minus_and_several_shell_words(cli, home):
     assert "takes a date" in cli("search", "before:soon", "--json").err
 
 
+def test_dashes_are_a_query_too(cli, home):
+    put(home, made("a", "force"), made("b"))
+    for words, count in {"---": 0, "--=": 0, "--": 2, "-h": 2, "-- --force": 1}.items():
+        assert len(cli("search", *words.split(), "--limit=5", "--json").json) == count
+
+
+def test_a_ref_that_is_not_text_is_only_unknown(cli, home):
+    for command in ("show", "release"):
+        assert "no mail" in cli(command, "\udcff", expect=1).err
+
+
 def test_a_withheld_mail_is_shown_only_with_unsafe_until_it_is_released(cli, home):
     files = (Attachment("a.txt", 1, "text/plain"),)
     [ref] = put(home, made("Hi", "zebra", flags=("instruction",), attachments=files))

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 
 from mailhold.message.criteria import EVERYTHING, Criterion, Mark, Not, Since, Tagged, any_of
 from mailhold.message.model import Kind
@@ -26,10 +27,15 @@ TAKES = {
     "account": "an account's name",
 }
 NAMES = (*FIELDS, *TAKES)
+# Gmail's other operators. Without a note, finding nothing would look like an answer.
+LACKING = re.compile(
+    r"(?ai)(label|category|larger|smaller|size|bcc|list|deliveredto|rfc822msgid|older|newer):."
+)
 
 _SYNONYMS = {"attachments": "attachment", "flagged": "starred"}
 _ADDRESS = re.compile(r"(?:[^<]*<|mailto:)?'?([^\s<>@*]*|\*)(@[^\s<>@*.]+\.[^\s<>@*]+?)[>.,;']*")
 _DATE = re.compile(r"(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?))?)?")
+_UNIX_TIME = re.compile(r"\d{9,10}")
 _AGE = re.compile(r"(\d{1,6})([hdwmy])")
 _HOURS = {"h": 1, "d": 24, "w": 7 * 24, "m": 30 * 24, "y": 365 * 24}
 
@@ -45,7 +51,7 @@ def exact(name: str, value: str, now: datetime, own_addresses: Sequence[str]) ->
         return _CHOICES[name].get(_SYNONYMS.get(word, word))
     if name == "account" and word:
         return Tagged(tag("account", word))
-    if name in ("before", "after") and (moment := _midnight(word, now)):
+    if name in ("before", "after") and (moment := _moment(word, now)):
         return Since(moment) if name == "after" else Not(Since(moment))
     if name in ("newer_than", "older_than") and (age := _AGE.fullmatch(word)):
         hours = min(int(age[1]) * _HOURS[age[2]], 1000 * _HOURS["y"])
@@ -60,11 +66,14 @@ def _address(value: str) -> list[str]:
     return [found[1].strip("*") + found[2]] if found else []
 
 
-def _midnight(word: str, now: datetime) -> datetime | None:
-    if not (date := _DATE.fullmatch(word)):
-        return None
-    year, month, day = (int(number or 1) for number in date.groups())
-    try:
-        return datetime(year, month, day, tzinfo=now.tzinfo)
-    except ValueError:
-        return None
+def _moment(word: str, now: datetime) -> datetime | None:
+    """A day's start, an ISO 8601 time, or Unix time, which programs give to Gmail."""
+    with suppress(ValueError):
+        if date := _DATE.fullmatch(word):
+            year, month, day = (int(number or 1) for number in date.groups())
+            return datetime(year, month, day, tzinfo=now.tzinfo)
+        if _UNIX_TIME.fullmatch(word):
+            return datetime.fromtimestamp(int(word), UTC)
+        moment = datetime.fromisoformat(word.upper())
+        return moment if moment.tzinfo else moment.replace(tzinfo=now.tzinfo)
+    return None

@@ -114,6 +114,8 @@ class _Parser:
         if name in operators.TAKES:
             self.notes.append(f"{name}: takes {operators.TAKES[name]}, so it was read as a word.")
             name, value = "", f"{name}:{value}"
+        elif not name and (lacking := operators.LACKING.match(token["bare"] or "")):
+            self.notes.append(f"{lacking[1]}: is not an operator here, so it was read as a word.")
         if not (terms := terms_of(value)):
             return None
         if len(terms) > self._room:

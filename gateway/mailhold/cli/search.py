@@ -1,9 +1,11 @@
 """`mailhold search`, `show` and `release`"""
 
 import re
-from typing import TYPE_CHECKING, Annotated
+from itertools import takewhile
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from mailhold.cli.options import Json
 from mailhold.errors import Refused
@@ -15,7 +17,23 @@ if TYPE_CHECKING:
 # `-word` belongs to the query, also where the word has an h.
 TAKES_MINUS = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 
-Ref = Annotated[str, typer.Argument(metavar="REF", help="As `search` shows it.")]
+
+class SearchCommand(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Only what looks like a mistyped option is refused, and not after `--`."""
+        known = {name for option in self.get_params(ctx) for name in option.opts}
+        for word in takewhile(lambda word: word != "--", args):
+            if re.fullmatch(r"--[a-z][\w=-]*", word) and word.partition("=")[0] not in known:
+                ctx.fail(f"No such option: {word}. To leave a word out, give it one minus.")
+        words = ["--help"] if args == ["-h"] else [word for word in args if word != "--"]
+        return super().parse_args(ctx, words)
+
+
+def _cleaned(ref: str) -> str:
+    return ref.strip().encode(errors="replace").decode()
+
+
+Ref = Annotated[str, typer.Argument(metavar="REF", help="As `search` shows it.", callback=_cleaned)]
 
 
 def search(
@@ -37,17 +55,11 @@ def search(
     before:2026/01/31  after:2026/01/31  newer_than:7d  older_than:1y
     has:attachment  is:unread  is:read  is:starred  in:inbox  in:sent
     """
-    words = query or []
-    if words == ["-h"]:
-        typer.echo(ctx.get_help())
-        return
-    if unknown := next((word for word in words if re.fullmatch(r"--[\w=-]+", word)), None):
-        ctx.fail(f"No such option: {unknown}. To leave a word out, give it one minus.")
     from mailhold.cli import screen
     from mailhold.cli.desk import open_desk
 
     with open_desk(ctx.obj) as desk:
-        found, has_more = desk.do(_hits(desk, " ".join(words), limit))
+        found, has_more = desk.do(_hits(desk, " ".join(query or []), limit))
         if as_json:
             screen.print_json([mail.as_json() for mail in found])
             return
@@ -89,7 +101,7 @@ def show(
     from mailhold.cli.desk import open_desk
 
     with open_desk(ctx.obj) as desk:
-        found = desk.do(_read(desk, ref.strip(), page or 1, thread=thread, unsafe=unsafe))
+        found = desk.do(_read(desk, ref, page or 1, thread=thread, unsafe=unsafe))
         if attachment:
             if found[0].withheld and not unsafe:
                 raise Refused("This mail is withheld, and so are its files. Add --unsafe.")
@@ -112,7 +124,7 @@ def release(ctx: typer.Context, ref: Ref, as_json: Json = False) -> None:
     from mailhold.message.safe import is_withheld
 
     with open_desk(ctx.obj) as desk:
-        mail = desk.do(desk.reviewer.mail(ref.strip()))
+        mail = desk.do(desk.reviewer.mail(ref))
         if was_withheld := is_withheld(mail.message.flags) and mail.released_by is None:
             desk.do(desk.reviewer.release_body(mail.ref, desk.person))
     if as_json:
