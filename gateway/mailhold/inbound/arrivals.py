@@ -37,7 +37,7 @@ def _arrives_though_known(folder: Folder, known: Sighting, is_older: bool) -> bo
     if known.is_sent and folder.role is not Role.INBOX:
         return False
     # Mail to oneself was known as sent. An import may have run ahead of the sync.
-    return not known.is_received or not (known.was_on_server or is_older)
+    return not is_older and not (known.is_received and known.was_on_server)
 
 
 def _unread_history_before(tx: Tx, account: str) -> datetime | None:
