@@ -33,6 +33,7 @@ nav:
       - Drafts: user-guide/drafts.md
       - Sync: user-guide/archive/sync.md
       - Import: user-guide/archive/import.md
+      - How mail is read: user-guide/archive/parsing.md
       - Search: user-guide/archive/search.md
       - The safe read: user-guide/archive/safe-read.md
       - The review page: user-guide/approvals/review-page.md
