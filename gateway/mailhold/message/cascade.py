@@ -40,12 +40,19 @@ class Cascade:
         self.has_rules = bool(self._from_sheets)
 
     def look(
-        self, node: LexborNode, tag: str, attributes: Mapping[str, str | None], parent: Look
+        self,
+        node: LexborNode,
+        tag: str,
+        attributes: Mapping[str, str | None],
+        parent: Look,
+        seen: bool,
     ) -> tuple[Look, bool]:
-        """The element's look, and whether text directly inside it is seen."""
+        """The element's look and whether text directly inside it is seen, from its parent's."""
         ruled = self._from_sheets.get(node.mem_id) if self.has_rules else None
         has_implied = tag == "dialog" or not _PRESENTATIONAL.isdisjoint(attributes)
         inline = attributes.get("style") or ""
+        if not (ruled or has_implied or inline):
+            return parent, seen
         implied = _implied(tag, attributes) if has_implied else None
         earlier = tuple(((implied or {}) | (ruled or {})).items()) if ruled or implied else ()
         if len(inline) < 1000 and "--" not in inline and not self._variables:

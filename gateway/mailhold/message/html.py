@@ -124,7 +124,7 @@ def _walk(root: LexborNode, cascade: Cascade, writer: Writer) -> None:
             stack.append((node, tag, look, seen))
             attributes = node.attributes
             if attributes or cascade.has_rules or tag == "dialog":
-                look, seen = cascade.look(node, tag, attributes, look)
+                look, seen = cascade.look(node, tag, attributes, look, seen)
             if not look.removed:
                 if tag in _BREAKS:
                     writer.separate(_BREAKS[tag])

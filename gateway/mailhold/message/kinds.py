@@ -169,8 +169,9 @@ def _says_auto_reply(headers: Headers, subject: str) -> bool:
         values = {headers.keyword(name) for name in _AUTO_REPLY_HEADERS if name in headers}
         if values - {"no", "false", "0"}:
             return True
-    if any(headers.keyword(name) == value for name, value in _AUTO_REPLY_VALUES.items()):
-        return True
+    for name, value in _AUTO_REPLY_VALUES.items():
+        if name in headers and headers.keyword(name) == value:
+            return True
     if _ANSWER_OR_FORWARD.match(subject):
         return False
     if phrases.AUTO_REPLY_SUBJECT.match(subject):

@@ -57,12 +57,12 @@ class Writer:
                 self._breaks += bool(number)
                 if line:
                     self._write(line)
-        elif words := text.split():
-            self._space |= text[0].isspace()
-            self._write(" ".join(words))
-            self._space = text[-1].isspace()
-        elif text:
+        elif text.isspace():
             self._space = True
+        elif text:
+            self._space |= text[0].isspace()
+            self._write(" ".join(text.split()))
+            self._space = text[-1].isspace()
 
     def hide(self, text: str) -> None:
         if text.isspace():
