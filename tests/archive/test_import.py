@@ -146,6 +146,12 @@ def test_one_mail_however_it_was_saved(cli, home, tmp_path):
     assert (result["new"], result["known"]) == (1, len(forms) - 1)
 
 
+def test_a_padded_mail_with_no_blank_line_before_it_is_not_swallowed(cli, home, tmp_path):
+    raws = [mail(subject="a").rstrip(), b"    \n" + mail(subject="b")]
+    cli("import", write(tmp_path / "box", mboxrd(raws)))
+    assert sorted(stored(home)) == ["a", "b"]
+
+
 def test_an_eml_file_that_names_nobody_is_mail(cli, home, tmp_path):
     for name in ("note.EML", "note.yaml"):
         write(tmp_path / "saved" / name, b"Subject: A note\n\nHello\n")

@@ -19,6 +19,7 @@ _DATE = rb"(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? [ \w]{5,12} \d\d?:\d\d[ \w:+()-]*"
 _DATED = re.compile(rb'From +(?:(?:"[^"\n]*")?\S* +)?(%b)\r*\n' % _DATE)
 # Thunderbird has written `From `, `From - ` and dates in several forms.
 _LOOSE = re.compile(rb"From +(?:-|\S+@\S+|MAILER-DAEMON|\S+(?= .*\d:\d\d))?(?: .*\d.*)? *\r*\n")
+_PADDING = re.compile(rb"\A(?:\xef\xbb\xbf)?(?:[ \t]+\r*\n)?")
 _ESCAPED = re.compile(rb"\n>(>*From )")
 _LENGTH = re.compile(rb"(?im)^content-length:[ \t]*(\d{1,15})[ \t\r]*$")
 _LINE_ENDS = re.compile(rb"(?:\r*\n){0,3}")
@@ -94,7 +95,7 @@ def _is_separator(text: bytes, *, after_blank: bool) -> bool:
 
 
 def _header_follows(text: bytes) -> bool:
-    rest = text.partition(b"\n")[2]
+    rest = _PADDING.sub(b"", text.partition(b"\n")[2])
     return bool(FIELD.match(rest)) or rest.startswith(b">From ")
 
 
