@@ -10,6 +10,7 @@ from mailhold.archive.finding import Hits, find
 from mailhold.config import Settings
 from mailhold.errors import Refused
 from mailhold.message.model import File
+from mailhold.message.outline import outline
 from mailhold.outbound import decisions
 from mailhold.outbound.decisions import Edit
 from mailhold.outbound.draft import Draft, Route
@@ -85,8 +86,17 @@ class Reviewer:
         self._store = store
 
     async def approve(
-        self, draft_id: str, digest: str, by: Person, *, round: int | None = None
+        self,
+        draft_id: str,
+        digest: str,
+        by: Person,
+        *,
+        round: int | None = None,
+        confirmed: bool = False,
     ) -> Draft:
+        """`confirmed` is the person's word that they have read what a card cannot show."""
+        if not confirmed:
+            await self._require_shown_whole(draft_id)
         draft = await self._store.write(
             decisions.approve, self.settings, draft_id, round, str(by), digest
         )
@@ -227,6 +237,18 @@ class Reviewer:
 
     async def log_out(self, session_token: str) -> None:
         await self._store.write(logins.revoke, session_token)
+
+    async def _require_shown_whole(self, draft_id: str) -> None:
+        raw = await self._store.read(drafts.raw, draft_id)
+        if (await asyncio.to_thread(outline, raw)).complete:
+            return
+        if (draft := await self.draft(draft_id)).state is not State.HELD:
+            raise Refused(drafts.why_not(draft))
+        raise Refused(
+            "Part of this mail cannot be shown on a card, so it was not approved. Edit that part "
+            f"out, or read it with `mailhold drafts show {draft_id} --raw` and approve it there "
+            "with --digest and --confirm."
+        )
 
     def _case(self, tx: Tx, draft_id: str) -> Case:
         draft, policy = drafts.get(tx, draft_id), claims.policy(tx, self.settings)

@@ -65,6 +65,21 @@ def test_approving_needs_the_right_digest_and_counts_once(cli, hold, states):
     assert cli("drafts", "undo", draft.id, "--json").json["state"] == "held"
 
 
+def test_confirm_is_needed_only_where_the_card_is_not_whole(cli, home, hold, states):
+    raw = mail(sender=home.address, to="a@x.test", headers={"Content-Transfer-Encoding": "x-y"})
+    asyncio.run(home.adapter().submit(raw))
+    hold()
+    odd, plain = (
+        ("drafts", "approve", draft["id"], "--digest", draft["digest"])
+        for draft in cli("drafts", "list", "--json").json
+    )
+    assert "--raw" in cli(*odd, expect=1).err
+    cli(*plain, "--confirm")
+    assert states() == ["held", "approved"]
+    cli(*odd, "--confirm")
+    assert states() == ["approved", "approved"]
+
+
 def test_draft_only_mode_says_how_to_allow_approval(cli, home, hold):
     home.configure(email={"release": "none"})
     draft = hold()

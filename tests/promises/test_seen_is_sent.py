@@ -51,6 +51,27 @@ async def test_a_wrong_digest_approves_nothing(home, wrong):
     assert (await home.reviewer.draft(draft.id)).state == "held"
 
 
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Content-Transfer-Encoding": "x-secret"},
+        {"Content-Type": "multipart/mixed; boundary=absent"},
+    ],
+)
+async def test_mail_that_no_card_can_show_whole_needs_a_confirmation(home, headers):
+    raw = mail(sender=home.address, to="pat@customer.test", headers=headers)
+    draft = await home.reviewer.draft((await home.adapter().submit(raw)).draft_id)
+    with pytest.raises(Refused, match="--confirm"):
+        await home.approve(draft)
+    with pytest.raises(Refused, match="digest"):
+        await home.reviewer.approve(draft.id, "0" * 64, OWNER, confirmed=True)
+    assert await home.reviewer.draft(draft.id) == draft
+
+    await home.reviewer.approve(draft.id, draft.digest, OWNER, confirmed=True)
+    with pytest.raises(Refused, match="already approved"):
+        await home.approve(draft)
+
+
 async def test_an_edit_is_a_new_draft_and_the_old_one_cannot_be_approved(home, smtp):
     parent = home.receive(mail("Is it in stock?", message_id="<q@customer.test>"))
     old = await home.hold("No.", reply_to=parent)

@@ -106,7 +106,7 @@ def card_for(case: Case) -> Card:
         ("Refers to", " ".join(_foreign_ids(case))),
         *mail.other_headers,
     ]
-    blocked = case.why_no_route if mail.complete else _INCOMPLETE
+    blocked = case.why_no_route or (None if mail.complete else _INCOMPLETE)
     actions = _ACTIONS.get(draft.state, ())
     return Card(
         draft=draft,
@@ -150,6 +150,7 @@ def status_of(case: Case) -> str:
     approved = f"Approved by {draft.decided_by}."
     if draft.authority is Authority.LIVE_MODE:
         approved = "Live mode let it go without approval."
+    bounced = _bounced(case.bounce) if case.bounce else None
     match draft.state:
         case State.HELD:
             sentences = ["Held. Nothing has been sent.", draft.reason]
@@ -163,14 +164,14 @@ def status_of(case: Case) -> str:
             sentences = [approved, "On its way."]
         case State.SENT:
             copy = draft.copy_error and f"Its copy is not in Sent yet: {draft.copy_error}"
-            sentences = ["Sent.", approved, _bounced(case.bounce) if case.bounce else None, copy]
+            sentences = ["Sent.", approved, bounced, copy]
         case State.FILED:
-            sentences = ["Put in the Drafts folder, for you to send.", approved]
+            sentences = ["Put in the Drafts folder, for you to send.", approved, bounced]
         case State.FAILED:
             sentences = ["Not sent.", draft.error]
         case State.UNKNOWN:
             check = "It will not be tried again. Find out whether it arrived, and say which."
-            sentences = ["It may or may not have left.", draft.error, check]
+            sentences = ["It may or may not have left.", draft.error, bounced, check]
         case State.REJECTED:
             sentences = [f"Rejected by {draft.decided_by}.", draft.reason]
         case State.EXPIRED:
@@ -182,7 +183,10 @@ def status_of(case: Case) -> str:
     return " ".join(filter(None, sentences))
 
 
-_INCOMPLETE = "Part of this mail cannot be shown, so it cannot be approved from a card."
+_INCOMPLETE = (
+    "Part of this mail cannot be shown, so it cannot be approved from a card. In a terminal, "
+    "`drafts show --raw` shows all of it, and `drafts approve` takes --digest with --confirm."
+)
 # Comparing lines is quadratic at worst.
 _LONGEST_DIFF = 2000
 

@@ -103,6 +103,10 @@ def approve(
             help="The digest of the draft that you read. Without it, you are shown it and asked.",
         ),
     ] = None,
+    confirm: Annotated[
+        bool,
+        typer.Option("--confirm", help="With --digest: you have read what its card cannot show."),
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Approve a draft, for `run` to send."""
@@ -125,7 +129,9 @@ def approve(
             if not keys.confirm("Approve it?", stderr=as_json):
                 raise Refused("Not approved. The draft stays as it was.")
             digest, seen_round = card.draft.digest, card.draft.round
-        approval = desk.reviewer.approve(draft_id, digest, desk.person, round=seen_round)
+        approval = desk.reviewer.approve(
+            draft_id, digest, desk.person, round=seen_round, confirmed=confirm
+        )
         report(desk, desk.do(approval), as_json)
 
 

@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 from starlette.responses import Response
 
-from mailhold.approvals.card import Action, load_card
+from mailhold.approvals.card import Action
 from mailhold.approvals.web.pages import draft_page
 from mailhold.approvals.web.site import is_from_script
 from mailhold.approvals.web.visit import Visit, Visitor
@@ -27,8 +27,6 @@ async def _decide(visit: Visit, draft_id: str) -> None:
     reviewer, by, round = visit.reviewer, visit.person, visit.round
     match action := visit.field("decision"):
         case Action.APPROVE:
-            if blocked := (await load_card(reviewer, draft_id)).blocked:
-                raise Refused(blocked)
             await reviewer.approve(draft_id, visit.field("digest"), by, round=round)
         case Action.REJECT:
             await reviewer.reject(draft_id, by, visit.field("reason"), round=round)
