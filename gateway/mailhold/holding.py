@@ -46,7 +46,9 @@ def declare(settings: Settings, store: Store, *, as_service: bool = False) -> No
 def _record(tx: Tx, settings: Settings, store: Store, as_service: bool) -> Policy:
     before = holding = facts.is_holding(tx)
     if as_service:
-        facts.put(tx, facts.GATE, {facts.SERVICE_HOLDS: settings.switch is True})
+        mode = Policy(settings, holding_recorded=True).mode
+        own = {facts.SERVICE_HOLDS: settings.switch is True, facts.SERVICE_MODE: mode.value}
+        facts.put(tx, facts.GATE, own)
     if settings.switch is True:
         holding = True
     elif settings.switch is False and holding:

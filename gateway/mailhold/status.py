@@ -82,6 +82,10 @@ def read_status(settings: Settings, store: Store) -> Status:
     return store.read_now(_status, settings, store.lock(locks.SERVICE).is_taken())
 
 
+def read_mode_note(settings: Settings, store: Store) -> str | None:
+    return store.read_now(_mode, settings, store.lock(locks.SERVICE).is_taken())[1]
+
+
 def _status(tx: Tx, settings: Settings, running: bool) -> Status:
     reports = {(report.kind, report.name): report for report in health.everything(tx)}
 
@@ -96,12 +100,11 @@ def _status(tx: Tx, settings: Settings, running: bool) -> Status:
             return Connection(name, False, detail, report.since)
         return Connection(name, report.ok, report.detail, report.since)
 
-    policy = claims.policy(tx, settings)
-    overruled = policy.holding and not settings.switch
+    mode, mode_note = _mode(tx, settings, running)
     channels = ["telegram"] if settings.approvals.telegram else []
     return Status(
-        mode=policy.mode,
-        mode_note=_OVERRULED if overruled else None,
+        mode=mode,
+        mode_note=mode_note,
         running=running,
         paused_by=facts.paused_by(tx),
         accounts=tuple(connection(health.ACCOUNT, account.name) for account in settings.accounts),
@@ -115,6 +118,19 @@ def _status(tx: Tx, settings: Settings, running: bool) -> Status:
         ),
         revision=audit.last_seq(tx),
     )
+
+
+def _mode(tx: Tx, settings: Settings, running: bool) -> tuple[Mode, str | None]:
+    """A running service read its settings at its start, and they may not be the ones here."""
+    policy = claims.policy(tx, settings)
+    if running and (when_holding := facts.get(tx, facts.GATE, facts.SERVICE_MODE)):
+        actual = Mode(when_holding) if policy.holding_recorded else Mode.LIVE
+        if actual is not policy.mode:
+            return actual, (
+                f"The running service is in {actual} mode, though the settings here give "
+                f"{settings.mode} mode. It reads its settings only when it starts."
+            )
+    return policy.mode, _OVERRULED if policy.holding and not settings.switch else None
 
 
 _OVERRULED = (

@@ -12,8 +12,9 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 import typer
 
+from mailhold import holding
 from mailhold.cli.root import app
-from mailhold.store import events
+from mailhold.store import events, locks
 from tests.support.mails import mail
 
 REFERENCE = Path(__file__).parents[2] / "website/docs/reference/commands.md"
@@ -83,6 +84,24 @@ def test_reviewing_works_while_senders_are_unverifiable(cli, home):
     home.configure(email={"allowed_senders": ["pat@customer.test"]})
     assert cli("drafts", "list", "--json").json == []
     assert "authserv_id" in cli("config", "show", expect=2).err
+
+
+@pytest.mark.parametrize(
+    ("started_with", "mode"),
+    [({"suppress_outbound": False}, "live"), ({"release": "none"}, "draft-only")],
+)
+def test_the_mode_reported_is_the_running_services(cli, home, started_with, mode):
+    home.configure(email=started_with)
+    with home.store.lock(locks.SERVICE).held(1):
+        holding.declare(home.settings, home.store, as_service=True)
+        assert cli("status", "--json").json["mode_note"] is None
+        home.configure(email={"suppress_outbound": True, "release": "smtp"})
+        assert cli("status", "--json").json["mode"] == mode
+        shown = cli("config", "show", "--json")
+        assert shown.json["mode"] == "approval"
+        for said in (shown.err, cli("status").out, cli("doctor", expect=1).out):
+            assert f"service is in {mode} mode" in said
+    assert cli("status", "--json").json["mode"] == "approval"
 
 
 def test_status_follows_pause_and_resume(cli, hold):

@@ -1,5 +1,7 @@
 """`mailhold config`"""
 
+import contextlib
+
 import typer
 
 from mailhold.cli.options import Json
@@ -15,12 +17,14 @@ def show(ctx: typer.Context, as_json: Json = False) -> None:
     from mailhold.cli import screen
     from mailhold.config import load_settings
 
-    settings = load_settings(ctx.obj)
+    settings, mode_note = load_settings(ctx.obj), None
     if settings.store_path.exists():
         from mailhold import holding
+        from mailhold.status import read_mode_note
 
         # Only the store knows whether an unset switch is an oversight.
-        holding.open_store(settings).close()
+        with contextlib.closing(holding.open_store(settings)) as store:
+            mode_note = read_mode_note(settings, store)
     if as_json:
         screen.print_json(settings.masked())
     else:
@@ -28,5 +32,7 @@ def show(ctx: typer.Context, as_json: Json = False) -> None:
             settings.masked(), sort_keys=False, allow_unicode=True
         ).splitlines():
             screen.say(line)
+    if mode_note:
+        screen.note(mode_note)
     if not settings.accounts:
         screen.note(f"No mail account is set up in {settings.home}. `mailhold init` adds one.")

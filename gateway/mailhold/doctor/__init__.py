@@ -15,10 +15,8 @@ from mailhold.reviewer import Reviewer
 
 __all__ = ["Finding", "Result", "examine"]
 
-_LIVE = (
-    "Live mode: the agent's mail is SENT WITHOUT APPROVAL. "
-    "Set EMAIL_SUPPRESS_OUTBOUND=true to hold it."
-)
+_LIVE = "Live mode: the agent's mail is SENT WITHOUT APPROVAL."
+_HOW_TO_HOLD = "Set EMAIL_SUPPRESS_OUTBOUND=true to hold it."
 _TRUST = (
     "An agent with a shell as this OS user, or a Python handler, can reach the password and the "
     "store, and so could send without approval. To rule that out, keep such an agent under "
@@ -33,7 +31,9 @@ async def examine(settings: Settings) -> list[Finding]:
         reviewer, courier = Reviewer(settings, store), Courier(settings, store)
         status = await reviewer.status()
         if status.mode is Mode.LIVE:
-            mode = Finding("settings", Result.WARNING, _LIVE)
+            mode = Finding(
+                "settings", Result.WARNING, f"{_LIVE} {status.mode_note or _HOW_TO_HOLD}"
+            )
         else:
             detail = f"Valid, in {status.mode} mode. {status.mode_note or ''}".strip()
             mode = Finding("settings", Result.WARNING if status.mode_note else Result.OK, detail)

@@ -40,7 +40,10 @@ class Policy:
 
     def why_no_route(self, account_name: str) -> str:
         if all(account.name != account_name for account in self.settings.accounts):
-            return f"The account {account_name} is no longer in the settings."
+            return (
+                f"The account {account_name} is no longer in the settings. If `mailhold run` has "
+                "it from its environment, give this command the same variables."
+            )
         return (
             "This account is draft-only, so nothing can be approved. To allow approval, set "
             "EMAIL_RELEASE (or platforms.email.release) to smtp or drafts, and restart mailhold."

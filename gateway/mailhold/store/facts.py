@@ -11,6 +11,8 @@ from mailhold.store.tables import facts
 GATE = "gate"
 HOLDING = "holding"
 SERVICE_HOLDS = "service-holds"
+# The mode that the service is in whenever it holds.
+SERVICE_MODE = "service-mode"
 PAUSED_BY = "paused-by"
 
 _GET = select(facts.c.value).where(

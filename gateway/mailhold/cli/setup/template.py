@@ -14,6 +14,7 @@ _CONFIG = """\
 platforms:
   email:
     # The switch. While it is true, the agent's mail is held for a person.
+    # It is the one key that no variable can override: if any source says on, it is on.
     suppress_outbound: true
 
     # What becomes of an approved mail:
