@@ -101,6 +101,8 @@ class EmailAdapter:
         metadata: Metadata = None,
     ) -> SendResult:
         """Send a link to an image. The image is never fetched."""
+        if not (isinstance(image_url, str) and isinstance(caption, str | None)):
+            return SendResult(False, error="image_url and caption must be text.")
         return await self._write(to, _paragraphs(caption, image_url), reply_to, metadata)
 
     async def send_document(
@@ -123,6 +125,8 @@ class EmailAdapter:
         reply_to: str | None = None,
     ) -> SendResult:
         """Send one mail for all the images: files are attached, web addresses become links."""
+        if not (isinstance(images, Sequence) and all(map(_is_image, images))):
+            return SendResult(False, error="images must be (path or URL, description) pairs.")
         lines: list[str | None] = []
         files: list[tuple[str | Path, str | None]] = []
         for source, description in images:
@@ -154,6 +158,8 @@ class EmailAdapter:
         metadata: Metadata,
         attach: Sequence[tuple[str | Path, str | None]] = (),
     ) -> SendResult:
+        if not isinstance(metadata, Mapping | None):
+            return SendResult(False, error="metadata must be a dict, such as {'subject': 'Hi'}.")
         given = {key: value for key, value in (metadata or {}).items() if value is not None}
         try:
             files = await asyncio.to_thread(limits.read_files, attach, self._settings)
@@ -200,6 +206,13 @@ class EmailAdapter:
                 f"{method} was called while EMAIL_SUPPRESS_OUTBOUND is on. Nothing was sent or "
                 "stored. Use a public send method, which holds the mail for approval."
             )
+
+
+def _is_image(entry: object) -> bool:
+    match entry:
+        case (_, str() | None):
+            return True
+    return False
 
 
 def _paragraphs(*parts: str | None) -> str:

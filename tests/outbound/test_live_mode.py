@@ -1,7 +1,9 @@
 import asyncio
+import threading
 
 import pytest
 
+from mailhold.inbound import feed
 from mailhold.outbound.states import State
 from tests.support.mails import mail
 from tests.support.waiting import eventually
@@ -80,6 +82,31 @@ async def test_a_second_answer_to_a_redelivered_event_is_held(home, smtp, live):
 
     second.set_message_handler(lambda event: "Second wording")
     await second.connect()
+    assert [draft.state for draft in await home.drafts(2)] == ["sent", "held"]
+    assert len(smtp.received) == 1
+
+
+async def test_a_handler_that_timed_out_and_runs_on_does_not_answer_again(
+    home, smtp, live, monkeypatch
+):
+    monkeypatch.setattr(feed, "SLOW_RETRIES", (0,) * 20)
+    home.configure(handler={"timeout_seconds": 0.5})
+    adapter, may_go_on, calls = live(), threading.Event(), []
+    loop = asyncio.get_running_loop()
+
+    def slow_the_first_time(event):
+        calls.append(event)
+        if len(calls) > 1:
+            return "Prompt wording"
+        may_go_on.wait(30)
+        late = adapter.send(event.sender, "Late wording", event.ref)
+        return asyncio.run_coroutine_threadsafe(late, loop).result()
+
+    adapter.set_message_handler(slow_the_first_time)
+    home.receive(mail())
+    await adapter.connect()
+    await home.reaches((await home.drafts(1))[0], "sent")
+    may_go_on.set()
     assert [draft.state for draft in await home.drafts(2)] == ["sent", "held"]
     assert len(smtp.received) == 1
 

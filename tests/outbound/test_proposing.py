@@ -3,6 +3,7 @@ import email
 
 import pytest
 
+from mailhold.approvals.card import load_card
 from tests.support.mails import mail
 from tests.support.rig import OWNER, account_entry
 
@@ -49,6 +50,34 @@ async def test_our_own_sent_mail_can_be_followed_up(home):
     assert (second.to, second.subject, second.thread_ref) == ((PAT,), "Re: Hello", first.thread_ref)
 
 
+async def test_a_follow_up_goes_to_the_recipient_though_we_were_in_copy(home, smtp):
+    async with home.courier():
+        first = await home.hold("An offer", bcc=[home.address])
+        first = await home.reaches(await home.approve(first), "sent")
+    assert home.receive(smtp.received[0].raw) == first.sent_ref
+    assert (await home.hold("Any news?", to="", reply_to=first.message_id)).to == (PAT,)
+
+    note = mail(sender=home.address, to=f"{home.address}, {PAT}")
+    home.receive(note, in_sent=True)
+    assert (await home.hold(to="", reply_to=home.receive(note))).to == (home.address,)
+
+
+async def test_the_card_of_a_second_answer_to_a_redelivered_mail_says_so(home):
+    adapter, wordings = home.adapter(), ["Second", "First"]
+
+    async def answer_then_fail_once(event):
+        await adapter.send(event.sender, wordings.pop(), event.ref)
+        assert not wordings
+
+    adapter.set_message_handler(answer_then_fail_once)
+    home.receive(mail())
+    await adapter.connect()
+    first, second = await home.drafts(2)
+    await adapter.disconnect()
+    assert first.reason is None
+    assert "already answered" in (await load_card(home.reviewer, second.id)).status
+
+
 async def test_a_reply_goes_out_through_its_parents_account(home, smtp):
     accounts = home.config["platforms"]["email"]["accounts"]
     ref = home.receive(mail())
@@ -82,6 +111,13 @@ async def test_ready_made_mail_finds_its_parent_by_in_reply_to(home):
         (lambda a: a.send(PAT, "Hi", reply_to=7), "reply_to must be"),
         (lambda a: a.send_document(PAT, "/no/such/file.pdf"), "no such file"),
         (lambda a: a.send_document(PAT, "/dev/zero"), "no such file"),
+        (lambda a: a.send_document(PAT, "file://["), "Cannot attach"),
+        (lambda a: a.send_document(PAT, __file__, file_name=7), "file_name must be"),
+        (lambda a: a.send(PAT, "Hi", metadata="Subject"), "metadata must be"),
+        (lambda a: a.send_image(PAT, "https://x.test/a.png", ["A"]), "must be text"),
+        (lambda a: a.send_multiple_images(PAT, ["a.png"]), "pairs"),
+        (lambda a: a.send_multiple_images(PAT, [("https://x.test/a.png", 7)]), "pairs"),
+        (lambda a: a.send_multiple_images(PAT, None), "pairs"),
         (lambda a: a.submit(mail(sender="boss@example.test")), "From"),
     ],
 )

@@ -76,7 +76,7 @@ class Gate:
                 proposal.mail,
                 account.identities,
                 parent=parent.message if parent else None,
-                parent_is_ours=parent is not None and parent.is_sent and not parent.is_received,
+                parent_is_ours=parent is not None and self._store.read_now(_is_ours, parent),
                 now=now,
             )
         else:
@@ -145,7 +145,7 @@ class Gate:
 
     def _add(self, tx: Tx, frozen: _Frozen, live: bool) -> Draft:
         proposal, parent, mail = frozen.proposal, frozen.parent, frozen.mail
-        reason = self._reason_to_hold(tx, frozen) if live else None
+        reason = self._reason_to_hold(tx, frozen) if live else _second_answer(tx, proposal)
         goes_live = live and reason is None
         if goes_live:
             mail = replace(mail, raw=marked_automatic(mail.raw, reply=parent is not None))
@@ -182,7 +182,6 @@ class Gate:
 
     def _reason_to_hold(self, tx: Tx, frozen: _Frozen) -> str | None:
         policy, parent = claims.policy(tx, self._settings), frozen.parent
-        agent, during = frozen.proposal.agent, frozen.proposal.during
         if policy.holding:
             return "This home has been started with the switch on since this agent started."
         if strangers := policy.off_allowlist(frozen.mail.recipients):
@@ -190,8 +189,8 @@ class Gate:
         cap = self._settings.email.live.max_per_hour
         if proposals.count_live_this_hour(tx) >= cap:
             return f"Live mode has sent its {cap} mails for this hour (live.max_per_hour)."
-        if during and proposals.answered_before(tx, agent, during.event_id, during.attempt):
-            return "The agent was interrupted on this mail, and had already answered it."
+        if reason := _second_answer(tx, frozen.proposal):
+            return reason
         if parent is None:
             return None
         if proposals.count_answers(tx, parent.ref) >= MOST_LIVE_ANSWERS:
@@ -202,3 +201,18 @@ class Gate:
                 "hour, which looks like a loop."
             )
         return None
+
+
+def _second_answer(tx: Tx, proposal: Proposal) -> str | None:
+    during = proposal.during
+    if during and proposals.answered_before(tx, proposal.agent, during.event_id, during.attempt):
+        return "The agent was interrupted on this mail, and had already answered it."
+    return None
+
+
+def _is_ours(tx: Tx, mail: StoredMail) -> bool:
+    """Mail both sent and received was written to the account, unless it is a copy of a draft."""
+    if not (mail.is_sent and mail.is_received):
+        return mail.is_sent
+    found = drafts.by_message_ids(tx, mail.account, [mail.message.message_id or ""])
+    return any(draft.sent_ref == mail.ref for draft in found.values())

@@ -48,6 +48,8 @@ def read_files(sources: Sequence[tuple[str | Path, str | None]], settings: Setti
     """Read attachments, each a path and perhaps another name, but never more than could be sent."""
     files, size = [], 0
     for source, name in sources:
+        if not isinstance(name, str | None):
+            raise Refused(f"file_name must be text, not {type(name).__name__}.")
         try:
             path = _local_path(str(source))
             if not path.is_file():
@@ -61,7 +63,10 @@ def read_files(sources: Sequence[tuple[str | Path, str | None]], settings: Setti
 
 
 def _local_path(source: str) -> Path:
-    return Path(unquote(urlsplit(source).path) if source.startswith("file://") else source)
+    try:
+        return Path(unquote(urlsplit(source).path) if source.startswith("file://") else source)
+    except ValueError:
+        raise Refused(f"Cannot attach {source!r}: that is not the address of a file.") from None
 
 
 def _check_recipients(count: int, settings: Settings) -> None:

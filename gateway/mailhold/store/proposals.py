@@ -57,8 +57,9 @@ def count_live_this_hour(tx: Tx, thread_ref: str | None = None) -> int:
 
 
 def answered_before(tx: Tx, agent: str, event_id: int, attempt: int) -> bool:
-    earlier = (drafts.c.event_id == event_id, drafts.c.event_attempt < attempt)
-    return any(draft.agent == agent for draft in stored.matching(tx, *earlier))
+    """By any other attempt: a handler that timed out can run on, and answer after its successor."""
+    others = (drafts.c.event_id == event_id, drafts.c.event_attempt != attempt)
+    return any(draft.agent == agent for draft in stored.matching(tx, *others))
 
 
 def _count(tx: Tx, *conditions: ColumnElement[bool]) -> int:
