@@ -2,6 +2,7 @@
 
 import pytest
 
+from mailhold.approvals.card import status_of
 from mailhold.inbound import sync
 from mailhold.inbound.arrivals import MAY_BE_HISTORY
 from mailhold.message.wire import with_date
@@ -15,12 +16,14 @@ async def test_history_is_never_handed_over_however_it_is_moved(archive, mailbox
     seed("INBOX", aged("a", 0), aged("b", 400))
     seed("Archive", aged("c", 3))
     seed("Projects", aged("d", 3))
+    seed("Sent", aged("e", 3))
     await archive.sync(whole=True)
+    mailbox.move(1, "Sent", "INBOX")
     mailbox.move("1:*", "Archive", "INBOX")
     mailbox.move("1:2", "INBOX", "Archive")
     mailbox.move(1, "Projects", "Archive")
     await archive.sync()
-    assert (archive.stored(), archive.handed(), archive.passed_over()) == (list("abcd"), [], {})
+    assert (archive.stored(), archive.handed(), archive.passed_over()) == (list("abcde"), [], {})
 
 
 @pytest.mark.parametrize(
@@ -143,6 +146,14 @@ async def test_a_bounce_finds_its_draft(archive, mailbox, sent, case):
     await archive.sync()
     now = await archive.home.reviewer.draft(draft.id)
     assert (now.bounce_ref, archive.handed()) == (archive.mail("Undelivered").ref, [])
+
+
+@pytest.mark.parametrize("state", ["filed", "unknown"])
+async def test_a_bounce_is_on_the_card_of_a_draft_that_we_did_not_see_leave(home, state):
+    draft = await home.hold()
+    home.tamper("UPDATE drafts SET state = ?, released_at = created_at", state)
+    home.receive(bounce_of(draft.message_id))
+    assert "It bounced: Undelivered." in status_of(await home.reviewer.case(draft.id))
 
 
 async def test_a_draft_that_never_left_cannot_bounce(home):
