@@ -23,6 +23,7 @@ class Field(StrEnum):
 
 
 _ASCII = bytes(range(128))
+_BEYOND_ASCII = re.compile(r"[^\x00-\x7f]+")
 _WORD_BYTES = bytes(b if b > 127 or chr(b).isalnum() else 32 for b in range(256)).lower()
 # Latin, Greek and Cyrillic accents, Hebrew and Arabic vowel signs, and what is not drawn at all.
 _IGNORED = re.compile(
@@ -58,8 +59,11 @@ def spaced(text: str) -> str:
         characters = {character for character in set(text) if not character.isascii()}
     changes = {old: new for old in characters if (new := _folded(old)) != old}
     # Replacing is quicker, where no replacement can be replaced again.
-    if len(changes) > _FEW_CHARACTERS or not "".join(changes.values()).isascii():
-        return text.translate(str.maketrans(changes))
+    if len(changes) > _FEW_CHARACTERS or any(
+        each != old and each in changes for old, new in changes.items() for each in new
+    ):
+        table = {ord(old): _folded(old) for old in characters}
+        return _BEYOND_ASCII.sub(lambda run: run[0].translate(table), text)
     for old, new in changes.items():
         text = text.replace(old, new)
     return text

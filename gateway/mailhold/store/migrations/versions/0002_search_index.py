@@ -13,6 +13,8 @@ def upgrade() -> None:
         "body, subject, authors, recipients, copied, files, tags, "
         "content='', columnsize=0, tokenize='ascii')"
     )
+    # Merging eight segments at a time, not four, makes a first sync rewrite the index less often.
+    op.execute("INSERT INTO search(search, rank) VALUES ('automerge', 8)")
     op.execute("CREATE INDEX search_unread ON locations (position, flags) WHERE flags & 1")
     op.execute("CREATE INDEX search_flagged ON locations (position, flags) WHERE flags & 4")
     op.execute("CREATE INDEX search_sent ON messages (position, is_sent) WHERE is_sent")
