@@ -110,6 +110,10 @@ def test_a_quote_on_the_line_of_its_attribution_goes_only_below_an_answer(attrib
     assert NEW in new(f"Yes.\n\n{attribution} {OLD}\n> Or never?\n{NEW}")
 
 
+def test_an_answer_on_the_line_of_an_attribution_keeps_its_spacing():
+    assert new(f"Yes.  No\u200e\tmore. {GMAIL}\n> {OLD}") == "Yes.  No\u200e\tmore."
+
+
 def test_an_answer_on_the_line_of_a_banner_stays():
     assert new(f"{NEW}{FLATTENED[0]} {OLD}") == NEW
 

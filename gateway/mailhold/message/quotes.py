@@ -127,7 +127,8 @@ class _Reader:
                     is_history &= not any(self._quoted[end : end + 3])
                 if is_marked or is_history:
                     if found.own_words:
-                        self._written[number], has_answer = found.own_words, True
+                        self._written[number] = _as_written(found.own_words, self._written[number])
+                        has_answer = True
                         self._kept.append(number)
                     self._start_history(number + bool(found.own_words))
                     # With nothing above an unmarked quote, the answer is somewhere below it.
@@ -227,6 +228,16 @@ def _quoted(lines: list[str], written: list[str]) -> list[bool]:
         is_inside = is_marked and (is_inside or not _LIKE_A_QUOTE.match(line))
         quoted.append(is_inside)
     return quoted
+
+
+def _as_written(words: str, line: str) -> str:
+    """The start of the line that has these words, with its own spacing."""
+    left = len(words) - words.count(" ")
+    for position, character in enumerate(line):
+        if not left:
+            return line[:position]
+        left -= not (character.isspace() or _DIRECTION_MARKS.match(character))
+    return line
 
 
 def _is_phone_line(line: str) -> bool:
