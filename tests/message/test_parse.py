@@ -142,6 +142,8 @@ def test_damaged_encodings(encoding, body, text):
         (b"Content-Type: multipart/mixed; boundary=b\n\nno parts", "no parts"),
         (HEAD + b"no blank line\n\nmore", "no blank line\n\nmore"),
         (b"just text", "just text"),
+        (b"Content-Type: text/x-note\n\nrare", "rare"),
+        (multipart(multipart(b"\none"), b"\ntwo"), "one\n\ntwo"),
         (multipart(b"Content-Type: message/delivery-status\n\nNo such user"), "No such user"),
         (
             b"Content-Type: text/plain; format=flowed\n\na \nb\n> c \n> d\n-- \nP",
@@ -169,6 +171,10 @@ def test_attachments(parameter, name, content):
     file = b"Content-Disposition: attachment; %s\nContent-Transfer-Encoding: base64\n\n" % parameter
     message = parse_message(multipart(b"\nSee it", file + content))
     assert (message.text, message.attachments) == ("See it", (Attachment(name, 5, "text/plain"),))
+
+
+def test_what_follows_the_last_boundary_is_no_part():
+    assert parse_message(multipart(b"\none") + b"\n--b\n\nunseen\n--b--").text == "one"
 
 
 def test_a_forwarded_mail_is_an_attachment_of_its_real_size():

@@ -46,6 +46,7 @@ _QUOTING = re.compile(r"(?:quoting|zitat von|citando|citeren) ", re.IGNORECASE)
 # Some programs leave no break between the answer and the attribution.
 _RUN_ON = re.compile(r"(?:On|Le|Am|El|Em|Op|Il giorno) (?:\w{2,10}\.?,? ){0,2}\d{1,4}\b")
 _SENTENCE_END = re.compile(r"[!?](?: |$)|。|(?<!\S)[a-zäöüßà-ÿа-я]{2,}\. [A-ZÀ-ÞА-Я]")
+_NAME_AFTER_TIME = re.compile(r"\d:\d\d(?: [AP]M)?,? ((?![AP]M )[A-Z\"][^<>]{0,60})<")
 # People write so when they cite somebody. Programs do not.
 _PROSE = re.compile(r"\b(?:I|we|you|s?he|they|the|my|our|your|said|ich|wir|mir|uns|nous|vous)\b")
 _WITHOUT_COLON = re.compile(r"\d{4}[/-]\d\d?[/-]\d\d?,? [^<>]{0,80}<[^<>@]+@[^<>]+>")
@@ -212,7 +213,7 @@ def _sentence(sentence: str, first: str, length: int) -> Attribution | None:
     has_verb, has_address = bool(_VERB.search(sentence)), bool(_ADDRESS.search(sentence))
     has_date, has_clock = bool(_DATE.search(sentence)), bool(_CLOCK.search(sentence))
     is_date_first = _DATE_FIRST.match(sentence) and (has_date or has_clock)
-    is_one_sentence = not _SENTENCE_END.search(sentence)
+    is_one_sentence = not _SENTENCE_END.search(sentence) or _ends_only_in_a_name(sentence)
     # A short answer, such as "10:00 is fine", may stand right above the attribution.
     is_start = run_on or "<" in first or _is_timed(first)
     if length > 1 and not (is_one_sentence and is_start and (has_address or has_clock)):
@@ -235,6 +236,14 @@ def _sentence(sentence: str, first: str, length: int) -> Attribution | None:
             return Attribution(length, False, own_words)
         return Attribution(1, False, first) if length == 1 else None
     return Attribution(1, False, first) if has_verb and length == 1 else None
+
+
+def _ends_only_in_a_name(sentence: str) -> bool:
+    """Whether what looks like the end of a sentence is part of a name, as in `Yahoo! Mail`."""
+    name = _NAME_AFTER_TIME.search(sentence)
+    if not name or not _RUN_ON.match(sentence) or _PROSE.search(name[1]):
+        return False
+    return not _SENTENCE_END.search(sentence.replace(name[1], " ", 1))
 
 
 def _header_block(lines: Sequence[str], start: int) -> int:

@@ -34,9 +34,7 @@ def read_body(root: Part) -> Body:
     body.text = reader.text_of(root)
     for part in attached_parts(root):
         body.attachments.append(Attachment(part.name, part.size(), part.media_type))
-        # Some programs give the mail's own text a file name, and some bounces have only a status.
-        is_readable = part.media_type in _TEXT_TYPES or part.media_type == "message/delivery-status"
-        if not body.text and is_readable and not _is_attached(part):
+        if not body.text and _may_stand_for_text(part):
             body.text = reader.leaf_text(part)
     body.hidden, body.hides_text = reader.unseen, reader.hides_text
     return body
@@ -145,6 +143,12 @@ def _is_attached(part: Part) -> bool:
 
 def _is_text(part: Part) -> bool:
     return part.media_type in _TEXT_TYPES and not _is_attached(part) and not part.name
+
+
+def _may_stand_for_text(part: Part) -> bool:
+    """Some programs give the mail's own text a file name or a rare type, or send only a status."""
+    is_rare = part.media_type.startswith(("text/", "message/delivery-status")) and not part.name
+    return (is_rare or part.media_type in _TEXT_TYPES) and not _is_attached(part)
 
 
 def _declared_in_html(content: bytes) -> str:

@@ -131,13 +131,18 @@ def _boundary(part: Part) -> bytes | None:
     return used[1] if used else None
 
 
+def _declares(part: Part, boundary: bytes) -> bool:
+    declaration = re.compile(rb'(?i:boundary)="?%b["\s;]' % re.escape(boundary[:200]))
+    return bool(declaration.search(part.raw, part.start, min(part.end, part.start + 65536)))
+
+
 def _spans(
     part: Part, boundary: bytes | None, near_delimiters: Iterator[int]
 ) -> Iterator[tuple[int, int]]:
     if boundary is None:
         return
     raw, delimiter = part.raw, b"\n--" + boundary
-    start, position = None, part.start - 1
+    start, position, is_reused = None, part.start - 1, False
     while (found := raw.find(delimiter, position, part.end)) >= 0:
         position = found + len(delimiter)
         rest = _DELIMITER_END.match(raw, position, part.end)
@@ -147,8 +152,15 @@ def _spans(
             continue
         if start is not None:
             yield start, max(start, found - (raw[found - 1] == ord("\r")))
-        if rest[1]:
+        position = rest.end() - 1
+        if not rest[1]:
+            start = rest.end()
+            continue
+        # Where an inner part reuses the boundary, its end is not the end of this one.
+        if start is None or raw.find(delimiter, position, part.end) < 0:
             return
-        start, position = rest.end(), rest.end() - 1
+        start, is_reused = None, is_reused or _declares(part, boundary)
+        if not is_reused:
+            return
     if start is not None and start < part.end:
         yield start, part.end

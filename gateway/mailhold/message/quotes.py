@@ -23,7 +23,7 @@ _REPLY = re.compile(
 # An mbox file's escape of a line that starts with From, and "more than".
 _LIKE_A_QUOTE = re.compile(r">(?:From |[\d=$€£])")
 _DEVICE = r"(?:iphone|ipad|ipod|android|blackberry|galaxy|samsung|huawei|windows phone|smartphone)"
-_PROGRAM = r"(?:outlook|yahoo mail|proton ?mail|mail for windows)"
+_PROGRAM = r"(?:outlook|yahoo mail|proton ?mail|mail for windows(?: 1\d)?)"
 _PHONE_LINE = re.compile(
     r"(?:(?:sent (?:from|via|with)|get|envoyé (?:de|depuis|à partir de)|enviado (?:desde|do|de)"
     r"|inviato da|verstuurd vanaf|verzonden vanaf|skickat från|sendt fra|wysłane z|von|gesendet von"
