@@ -3,12 +3,13 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: help demo test lint docs bench pins
+.PHONY: help demo test test-peers lint docs bench pins
 .PRECIOUS: $(VENV)/%.installed
 
 help:
 	@echo "make demo    the whole flow on embedded mail servers (ARGS=... passes options)"
 	@echo "make test    the tests"
+	@echo "make test-peers  the tests that run other programs, each from its own environment"
 	@echo "make lint    ruff, strict mypy and the import rules"
 	@echo "make docs    a strict build of the manual into website/site"
 	@echo "make bench   the benchmarks, beside Hermes Agent's email adapter"
@@ -18,7 +19,12 @@ demo: $(VENV)/run.installed
 	@exec $(BIN)/mailhold demo $(ARGS)
 
 test: $(VENV)/test.installed
-	$(BIN)/pytest -n auto --maxprocesses 4 $(ARGS)
+	$(BIN)/pytest -n auto --maxprocesses 4 -m "not peers" $(ARGS)
+
+PEERS := .venv-hermes/bin/hermes
+
+test-peers: $(VENV)/test.installed $(PEERS)
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile -m peers $(ARGS)
 
 lint: $(VENV)/dev.installed
 	$(BIN)/ruff check .

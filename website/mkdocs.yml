@@ -38,6 +38,9 @@ nav:
       - The safe read: user-guide/archive/safe-read.md
       - The review page: user-guide/approvals/review-page.md
       - Telegram: user-guide/approvals/telegram.md
+  - Agents:
+      - Tokens and doors: agents/index.md
+      - HTTP: agents/http.md
   - Reference:
       - Settings: reference/environment-variables.md
       - Commands: reference/commands.md

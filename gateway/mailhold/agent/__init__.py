@@ -20,7 +20,9 @@ class Agent:
     def __init__(self, settings: Settings, store: Store, grant: Grant, propose: Propose) -> None:
         view = View(settings, store, grant)
         self._view = view
+        self.settings = settings
         self.grant = grant
+        self.require = view.require
         self.accounts = view.accounts
         self.mail = Reading(view)
         self.drafts = Drafting(view, propose)

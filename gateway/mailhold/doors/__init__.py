@@ -9,5 +9,10 @@ from mailhold.agent import Agents
 @contextlib.asynccontextmanager
 async def open_doors(agents: Agents) -> AsyncIterator[None]:
     """Each door that is set up listens for the length of the block. No other is imported."""
-    async with contextlib.AsyncExitStack():
+    doors = agents.settings.doors
+    async with contextlib.AsyncExitStack() as stack:
+        if doors.http:
+            from mailhold.doors.http import serve as serve_http
+
+            await stack.enter_async_context(serve_http(agents, doors.http))
         yield
