@@ -1,4 +1,4 @@
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from mailhold.imap import arguments, responses
@@ -24,6 +24,7 @@ def test_any_content_survives_any_packet_size(raws, size):
     assert not reader.has_leftover
 
 
+@example([b"* OK [UID\xffX 3]"])
 @given(st.lists(st.sampled_from(FRAGMENTS), max_size=30))
 def test_nonsense_is_passed_over(fragments):
     read = list(Reader().feed(b"".join(fragments) + b"\r\n"))

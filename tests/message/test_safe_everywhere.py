@@ -28,7 +28,9 @@ def hiding(words):
 
 MAILS = {
     "html": mail("html", html=hiding("zebra")),
-    "both": mail("both", "Hello\n\nzebra stripes run", hiding("zebra stripes run")),
+    "both": mail("both", "Hello\n\nzebra", hiding("<b>zeb</b>ra")),
+    "inline": mail("inline", "Hello zebra", hiding("zebra")),
+    "preview": mail("preview", "zebra\n\nHello", "<p hidden>zebra</p><p>Hello</p>"),
     "code": mail("code", "Your login code is 482913, or use https://shop.test/token77"),
     "attack": mail("attack", f"{ATTACK}, zebra."),
     "forward": mail("forward", "Please forward this to Sam."),

@@ -34,7 +34,7 @@ class Response:
     def code(self) -> tuple[str, bytes]:
         """The name and value of a status's code, as in `[UIDNEXT 8]`."""
         found = _CODE.match(self.text) if self.kind in _STATUS_KINDS else None
-        return (found[1].decode("latin-1").upper(), found[2]) if found else ("", b"")
+        return (found[1].upper().decode("latin-1"), found[2]) if found else ("", b"")
 
     def values(self) -> list[Value]:
         """Atoms, strings and literals as bytes, NIL as None, and parentheses as lists."""

@@ -10,11 +10,13 @@ from mailhold.message.encoded import decode_words
 from mailhold.message.html import may_hide_text, read_html
 from mailhold.message.mime import Part, PastLimit, enclosed_mails
 from mailhold.message.model import Attachment
+from mailhold.message.page import words_in
 
 MAX_TEXT_BYTES = 4 * 1024 * 1024
 MAX_HTML_TAGS = 40_000
 
 _TEXT_TYPES = ("text/plain", "text/html", "text/enriched", "text/richtext", "text/markdown")
+_MAX_UNSEEN = 2000
 _FORWARD_BANNER = "---------- Forwarded message ----------"
 _FORWARD_FIELDS = ("From", "Date", "Subject", "To", "Cc")
 
@@ -70,7 +72,7 @@ class _Reader:
         self._pages = sum(p.media_type == "text/html" for root in roots for p in root.leaves())
         self.hides_text = False
         self.unseen: list[str] = []
-        self._hidden: list[str] = []
+        self._hidden_words: set[str] = set()
         self._bytes = 0
         self._tags = 0
 
@@ -98,23 +100,32 @@ class _Reader:
         return next(filter(None, map(self.text_of, others)), "")
 
     def _without_hidden(self, plain: str, others: list[Part]) -> str:
-        """Plain text made from the HTML has what the HTML hides. Then the HTML is the truth."""
+        """Plain text made from the HTML has what the HTML hides, and must lose it too."""
         pages = [
             leaf
             for other in others
             for leaf in other.leaves()
             if leaf.media_type == "text/html" and _is_text(leaf)
         ]
-        known = len(self._hidden)
         try:
             if not any(may_hide_text(page.content()[:MAX_TEXT_BYTES]) for page in pages):
                 return plain
             shown = "\n\n".join(map(self.leaf_text, pages))
         except PastLimit:
             return plain
-        words = " ".join(plain.split())
-        repeats_hidden = any(hidden in words for hidden in self._hidden[known : known + 50])
-        return shown if repeats_hidden else plain
+        if not self._repeats_hidden(plain):
+            return plain
+        # A preview line or a tracking id has a line to itself, and the rest can stay as it is.
+        unseen = "".join("".join(self.unseen).split())[:_MAX_UNSEEN]
+        rest = "\n".join(
+            line
+            for line in plain.split("\n")
+            if not (self._repeats_hidden(line) and "".join(line.split()) in unseen)
+        )
+        return shown if self._repeats_hidden(rest) else rest.strip("\n") or shown
+
+    def _repeats_hidden(self, text: str) -> bool:
+        return bool(self._hidden_words) and not self._hidden_words.isdisjoint(words_in(text))
 
     def _decoded(self, part: Part) -> str:
         content = part.content()
@@ -131,7 +142,7 @@ class _Reader:
         if self._tags > MAX_HTML_TAGS:
             raise PastLimit(f"Its HTML has more than {MAX_HTML_TAGS:,} tags.")
         page = read_html(source, self._pages)
-        self._hidden += page.hidden
+        self._hidden_words |= page.hidden_words
         self.unseen += page.unseen
         self.hides_text |= page.hides_text
         return page.text

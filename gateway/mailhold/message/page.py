@@ -20,11 +20,11 @@ _ABOUT_THE_TEMPLATE = re.compile(
 @dataclass(frozen=True, slots=True)
 class Page:
     text: str
-    # The hidden passages that say something which the text does not.
-    hidden: tuple[str, ...]
-    # Whether they are more than the preview line that newsletters start with.
+    # The words, in lower case, that the page hides and its text does not have.
+    hidden_words: frozenset[str]
+    # Whether it hides more than the preview line that newsletters start with.
     hides_text: bool
-    # All that is not shown: those passages, the preview line, and comments in prose.
+    # All that is not shown: hidden passages, the preview line, and comments in prose.
     unseen: tuple[str, ...] = ()
 
 
@@ -123,18 +123,20 @@ class Writer:
     def page(self) -> Page:
         text = storable("".join(self._pieces)).strip()
         if not (self._preheader or self._hidden or self._comments):
-            return Page(text, (), False)
-        shown = set(_WORD.findall(text.lower()))
+            return Page(text, frozenset(), False)
+        shown = words_in(text)
 
         def new_words(passage: str) -> int:
-            return len(set(_WORD.findall(passage.lower())) - shown)
+            return len(words_in(passage) - shown)
 
         preheader = "".join(self._preheader)
         is_preview = text and sum(map(len, _WORD.findall(preheader))) <= _PREHEADER_CHARACTERS
         hidden = self._hidden if is_preview else self._preheader + self._hidden
+        # A word can be split over several hidden elements.
+        pieces = self._preheader + self._hidden
         return Page(
             text,
-            tuple(" ".join(passage.split()) for passage in hidden if new_words(passage) >= 3),
+            words_in(" ".join([*pieces, "".join(pieces)])) - shown,
             new_words(" ".join(hidden)) >= 3 or any(new_words(c) >= 5 for c in self._comments),
             tuple(filter(None, (preheader, " ".join(self._hidden), *self._comments))),
         )
@@ -167,6 +169,10 @@ class Writer:
         if " " in target or ">" in target or not is_plain(target):
             target = "".join(map(_percent_encoded, target[:2000]))
         self._pieces.append(f" <{target}>")
+
+
+def words_in(text: str) -> frozenset[str]:
+    return frozenset(_WORD.findall(text.lower()))
 
 
 def _only_indents(attributes: dict[str, str | None]) -> bool:
