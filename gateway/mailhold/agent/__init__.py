@@ -41,14 +41,15 @@ class Agents:
         self._propose = propose
         self._pace = Pace()
 
-    async def with_token(self, token: str) -> Agent:
-        """Raises `UnknownToken`, or `TooMany` past the agent's rate limit."""
+    async def with_token(self, token: str, *, counts: bool = True) -> Agent:
+        """Raises `UnknownToken`, or `TooMany` if the request counts and is past the rate limit."""
         grant = await self._store.read(agents.with_token, token)
         if grant is None:
             raise UnknownToken(
                 "That is no agent's token, or it was revoked. Make one: mailhold agents add NAME"
             )
-        self._pace.count(grant)
+        if counts:
+            self._pace.count(grant)
         return self.granted(grant)
 
     async def named(self, name: str) -> Agent:

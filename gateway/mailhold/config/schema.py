@@ -177,6 +177,14 @@ class Http(Section):
 class Submission(Section):
     host: values.Host = "127.0.0.1"
     port: values.Port = 8762
+    cert_file: Path | None = None
+    key_file: Path | None = None
+
+    @model_validator(mode="after")
+    def _key_has_certificate(self) -> Self:
+        if self.key_file and not self.cert_file:
+            raise ValueError("needs cert_file beside key_file")
+        return self
 
 
 class Doors(Section):

@@ -15,4 +15,8 @@ async def open_doors(agents: Agents) -> AsyncIterator[None]:
             from mailhold.doors.http import serve as serve_http
 
             await stack.enter_async_context(serve_http(agents, doors.http))
+        if doors.submission:
+            from mailhold.doors.submission import serve as serve_smtp
+
+            await stack.enter_async_context(serve_smtp(agents, doors.submission))
         yield

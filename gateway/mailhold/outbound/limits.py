@@ -18,14 +18,14 @@ def check_before_composing(mail: Letter | bytes, settings: Settings) -> None:
         lists = [
             [field] if isinstance(field, str) else field for field in (mail.to, mail.cc, mail.bcc)
         ]
-        _check_recipients(len({str(name).lower() for names in lists for name in names}), settings)
+        check_recipients(len({str(name).lower() for names in lists for name in names}), settings)
     else:
         check_size(len(mail), settings)
 
 
 def check(mail: FrozenMail, settings: Settings) -> None:
     check_size(len(mail.raw), settings)
-    _check_recipients(len(mail.recipients), settings)
+    check_recipients(len(mail.recipients), settings)
 
 
 def check_size(size: int, settings: Settings) -> None:
@@ -70,7 +70,7 @@ def _local_path(source: str) -> Path:
         raise Refused(f"Cannot attach {source!r}: that is not the address of a file.") from None
 
 
-def _check_recipients(count: int, settings: Settings) -> None:
+def check_recipients(count: int, settings: Settings) -> None:
     if count > (most := settings.limits.max_recipients):
         raise Refused(
             f"The mail has {count:,} recipients, and limits.max_recipients is {most:,}. "
