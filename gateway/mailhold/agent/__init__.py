@@ -5,6 +5,7 @@ Every door gets an `Agent` from `Agents`, once for each request, and acts throug
 
 from mailhold.agent.drafting import Drafting, Propose
 from mailhold.agent.events import Events
+from mailhold.agent.notifying import Notifying
 from mailhold.agent.pace import Pace
 from mailhold.agent.reading import Reading
 from mailhold.agent.view import View
@@ -27,6 +28,7 @@ class Agent:
         self.mail = Reading(view)
         self.drafts = Drafting(view, propose)
         self.events = Events(view)
+        self.notifier = Notifying(view)
 
     async def mode(self) -> Mode:
         return (await self._view.store.read(claims.policy, self._view.settings)).mode
@@ -40,6 +42,7 @@ class Agents:
         self._store = store
         self._propose = propose
         self._pace = Pace()
+        self.changes = store.changes.listen
 
     async def with_token(self, token: str, *, counts: bool = True) -> Agent:
         """Raises `UnknownToken`, or `TooMany` if the request counts and is past the rate limit."""
@@ -59,6 +62,11 @@ class Agents:
             raise UnknownToken(f"There is no agent {name!r}. Make it: mailhold agents add {name}")
         self._pace.count(grant)
         return self.granted(grant)
+
+    async def find(self, name: str) -> Agent | None:
+        """For work done on an agent's behalf, which does not count against its rate."""
+        grant = await self._store.read(agents.named, name)
+        return grant and self.granted(grant)
 
     def granted(self, grant: Grant) -> Agent:
         return Agent(self.settings, self._store, grant, self._propose)

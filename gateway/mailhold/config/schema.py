@@ -1,5 +1,6 @@
 """Every key of config.yaml, with its kind and default."""
 
+import shlex
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -15,6 +16,7 @@ EMAIL = ("platforms", "email")
 ACCOUNTS = (*EMAIL, "accounts")
 
 _DAY = 24 * 3600
+LONGEST_INTERVAL = 366 * _DAY
 
 
 class Release(StrEnum):
@@ -187,9 +189,62 @@ class Submission(Section):
         return self
 
 
+class Wake(Section):
+    """How the notifier wakes one agent."""
+
+    name: values.AgentName
+    webhook: Secret | None = None
+    webhook_token: Secret | None = None
+    command: values.FilledLine | None = None
+    directory: Path | None = None
+    tool: Annotated[Literal["claude", "codex", "gemini"], AnyCase] | None = None
+    interval_seconds: int | None = Field(default=None, ge=1, le=LONGEST_INTERVAL)
+    timeout_seconds: float | None = Field(default=None, gt=0, le=_DAY)
+
+    @field_validator("command")
+    @classmethod
+    def _splits(cls, command: str | None) -> str | None:
+        try:
+            shlex.split(command or "")
+        except ValueError:
+            raise ValueError("has an unclosed quote, or ends in a backslash") from None
+        return command
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        if (self.webhook is None) == (self.command is None):
+            raise ValueError("needs either a webhook or a command")
+        if (self.webhook_token and self.command) or (self.directory and self.webhook):
+            raise ValueError("may have webhook_token only with webhook, directory with command")
+        return self
+
+
+class Notifier(Section):
+    agents: tuple[Wake, ...] = ()
+    url: values.Url | None = None
+
+    @field_validator("agents")
+    @classmethod
+    def _each_once(cls, agents: tuple[Wake, ...]) -> tuple[Wake, ...]:
+        if len({agent.name for agent in agents}) < len(agents):
+            raise ValueError("names one agent twice. Keep one entry")
+        return agents
+
+
 class Doors(Section):
     http: Http | None = None
     submission: Submission | None = None
+    notifier: Notifier | None = None
+
+    @model_validator(mode="after")
+    def _notifier_has_a_door(self) -> Self:
+        if self.notifier and not self.http:
+            raise ValueError("needs http beside notifier: a woken agent reads its mail there")
+        return self
+
+    def wake_for(self, agent: str) -> Wake | None:
+        wakes = self.notifier.agents if self.notifier else ()
+        return next((wake for wake in wakes if wake.name == agent), None)
 
 
 class Limits(Section):

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, delete, insert, select
 
 from mailhold import clock
 from mailhold.errors import NotFound, Refused
-from mailhold.store import audit, events
+from mailhold.store import audit, events, notifiers
 from mailhold.store.database import Tx
 from mailhold.store.logins import hash_of
 from mailhold.store.tables import agents
@@ -74,6 +74,7 @@ def revoke(tx: Tx, name: str, by: str) -> None:
         raise NotFound(f"There is no agent named {name!r}. `mailhold agents list` shows them.")
     tx.execute(delete(agents).where(agents.c.name == name))
     events.unregister(tx, name)
+    notifiers.put(tx, name, None)
     audit.append(tx, "revoke-agent", by, agent=name)
 
 

@@ -9,7 +9,7 @@ from starlette.types import ASGIApp
 
 from mailhold.agent import Agents
 from mailhold.config.schema import Http
-from mailhold.doors.http import drafts, events, messages
+from mailhold.doors.http import drafts, events, messages, notifier
 from mailhold.doors.http.guard import Guard
 from mailhold.doors.http.refusals import REFUSALS, refuse
 from mailhold.errors import MailholdError
@@ -40,7 +40,7 @@ def build_app(agents: Agents, door: Http) -> ASGIApp:
         """Needs no token."""
         return {"protocol_version": "v1", "status": "ok"}
 
-    for router in (messages.router, drafts.router, events.router):
+    for router in (messages.router, drafts.router, events.router, notifier.router):
         app.include_router(router, dependencies=[Depends(_BEARER)], responses=REFUSALS)
     for kind in (MailholdError, HTTPException, RequestValidationError, ClientDisconnect):
         app.add_exception_handler(kind, refuse)

@@ -1,0 +1,57 @@
+"""An agent's own notifier: whether and how often it is woken. Only the owner says by what."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from mailhold.agent.view import View
+from mailhold.config import Settings
+from mailhold.errors import UnknownToken
+from mailhold.store import Tx, agents, notifiers
+from mailhold.store.agents import Grant
+from mailhold.store.notifiers import Notifier, Outcome, Poll
+
+__all__ = ["Notifier", "Notifying", "Outcome", "Poll", "notifier_of"]
+
+
+class Notifying:
+    def __init__(self, view: View) -> None:
+        self._view = view
+
+    async def get(self) -> Notifier:
+        return await self._view.store.read(notifier_of, self._view.settings, self._view.grant)
+
+    async def change(self, change: Callable[[Notifier], Notifier]) -> Notifier:
+        """In one transaction, so that a poll and a request cannot undo each other."""
+        return await self._view.store.write(self._change, change)
+
+    async def newest_arrival(self, after: int = 0) -> int:
+        accounts = self._view.account_names
+        return await self._view.store.read(notifiers.newest_arrival, accounts, after)
+
+    async def has_events_in_hand(self) -> bool:
+        return await self._view.store.read(notifiers.has_events_in_hand, self._view.grant.name)
+
+    def _change(self, tx: Tx, change: Callable[[Notifier], Notifier]) -> Notifier:
+        grant = self._view.grant
+        if agents.named(tx, grant.name) != grant:
+            raise UnknownToken("This token has been revoked or replaced.")
+        changed = change(notifier_of(tx, self._view.settings, grant))
+        notifiers.put(tx, grant.name, changed)
+        return changed
+
+
+def notifier_of(tx: Tx, settings: Settings, grant: Grant) -> Notifier:
+    """As it is in force. Its `last_error` also says when nothing could wake the agent."""
+    notifier = notifiers.get(tx, grant.name) or Notifier(since=grant.created_at)
+    wake = settings.doors.wake_for(grant.name)
+    if not notifier.chosen:
+        notifier = replace(notifier, interval_seconds=wake and wake.interval_seconds)
+    if wake is None and notifier.interval_seconds:
+        return replace(notifier, last_error=_NO_WAY)
+    return replace(notifier, last_error=None) if notifier.last_error == _NO_WAY else notifier
+
+
+_NO_WAY = (
+    "Nothing wakes this agent yet. The owner must give it a webhook or a command under "
+    "doors.notifier.agents in config.yaml."
+)
