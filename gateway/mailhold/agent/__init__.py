@@ -3,6 +3,7 @@
 Every door gets an `Agent` from `Agents`, once for each request, and acts through that alone.
 """
 
+from mailhold.agent.boxes import Boxes
 from mailhold.agent.drafting import Drafting, Propose
 from mailhold.agent.events import Events
 from mailhold.agent.notifying import Notifying
@@ -28,6 +29,7 @@ class Agent:
         self.mail = Reading(view)
         self.drafts = Drafting(view, propose)
         self.events = Events(view)
+        self.boxes = Boxes(view)
         self.notifier = Notifying(view)
 
     async def mode(self) -> Mode:

@@ -259,6 +259,71 @@ idempotency_keys = Table(
     Column("draft_id", Text, ForeignKey("drafts.id"), nullable=False),
 )
 
+# What one agent has made of a mail. NULL leaves the answer to the server.
+marks = Table(
+    "marks",
+    metadata,
+    Column("agent", Text, primary_key=True),
+    Column("position", BigInteger, ForeignKey("messages.position"), primary_key=True),
+    Column("box", Text),
+    Column("is_read", Boolean),
+    Column("is_answered", Boolean),
+    Column("answered_at", Time),
+    Index("ix_marks_box", "agent", "box", "position"),
+    Index("ix_marks_is_read", "agent", "is_read", "position"),
+    sqlite_with_rowid=False,
+)
+
+memos = Table(
+    "memos",
+    metadata,
+    Column("seq", Integer, primary_key=True),
+    Column("ref", Text, nullable=False, unique=True),
+    Column("agent", Text, nullable=False, index=True),
+    Column("box", Text, nullable=False),
+    Column("is_read", Boolean, nullable=False),
+    Column("is_answered", Boolean, nullable=False),
+    Column("takes_replies", Boolean, nullable=False),
+    Column("created_at", Time, nullable=False),
+    Column("subject", Text, nullable=False),
+    Column("attachments", JSON, nullable=False),
+    Column("text", Text, nullable=False),
+)
+
+memo_replies = Table(
+    "memo_replies",
+    metadata,
+    Column("draft_id", Text, ForeignKey("drafts.id"), primary_key=True),
+    Column("memo_ref", Text, nullable=False, index=True),
+)
+
+# Written before the server is asked. `verified_at` stays NULL if the outcome was never seen.
+moves = Table(
+    "moves",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("account", Text, nullable=False),
+    Column("ref", Text, ForeignKey("messages.ref"), nullable=False, index=True),
+    Column("source", Text, nullable=False),
+    Column("target", Text, nullable=False),
+    Column("actor", Text, nullable=False),
+    Column("at", Time, nullable=False, index=True),
+    Column("verified_at", Time),
+    Column("uidvalidity", BigInteger),
+    Column("uid", BigInteger),
+)
+
+# Flags that are yet to be set on the server.
+owed_flags = Table(
+    "owed_flags",
+    metadata,
+    Column("position", BigInteger, ForeignKey("messages.position"), primary_key=True),
+    Column("flag", Text, primary_key=True),
+    Column("account", Text, nullable=False),
+    Column("failures", Integer, nullable=False),
+    Column("due_at", Time, nullable=False),
+)
+
 audit = Table(
     "audit",
     metadata,

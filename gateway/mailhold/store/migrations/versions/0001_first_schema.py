@@ -251,6 +251,72 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["draft_id"], ["drafts.id"]),
         sa.PrimaryKeyConstraint("agent", "key"),
     )
+    op.create_table(
+        "marks",
+        sa.Column("agent", sa.Text(), nullable=False),
+        sa.Column("position", sa.BigInteger(), nullable=False),
+        sa.Column("box", sa.Text()),
+        sa.Column("is_read", sa.Boolean()),
+        sa.Column("is_answered", sa.Boolean()),
+        sa.Column("answered_at", sa.Double()),
+        sa.PrimaryKeyConstraint("agent", "position"),
+        sa.ForeignKeyConstraint(["position"], ["messages.position"]),
+        sqlite_with_rowid=False,
+    )
+    op.create_index("ix_marks_box", "marks", ["agent", "box", "position"])
+    op.create_index("ix_marks_is_read", "marks", ["agent", "is_read", "position"])
+    op.create_table(
+        "memos",
+        sa.Column("seq", sa.Integer(), nullable=False),
+        sa.Column("ref", sa.Text(), nullable=False),
+        sa.Column("agent", sa.Text(), nullable=False),
+        sa.Column("box", sa.Text(), nullable=False),
+        sa.Column("is_read", sa.Boolean(), nullable=False),
+        sa.Column("is_answered", sa.Boolean(), nullable=False),
+        sa.Column("takes_replies", sa.Boolean(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("attachments", sa.JSON(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("seq"),
+        sa.UniqueConstraint("ref"),
+    )
+    op.create_index("ix_memos_agent", "memos", ["agent"])
+    op.create_table(
+        "memo_replies",
+        sa.Column("draft_id", sa.Text(), nullable=False),
+        sa.Column("memo_ref", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("draft_id"),
+        sa.ForeignKeyConstraint(["draft_id"], ["drafts.id"]),
+    )
+    op.create_index("ix_memo_replies_memo_ref", "memo_replies", ["memo_ref"])
+    op.create_table(
+        "moves",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("account", sa.Text(), nullable=False),
+        sa.Column("ref", sa.Text(), nullable=False),
+        sa.Column("source", sa.Text(), nullable=False),
+        sa.Column("target", sa.Text(), nullable=False),
+        sa.Column("actor", sa.Text(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("verified_at", sa.Double()),
+        sa.Column("uidvalidity", sa.BigInteger()),
+        sa.Column("uid", sa.BigInteger()),
+        sa.PrimaryKeyConstraint("id"),
+        sa.ForeignKeyConstraint(["ref"], ["messages.ref"]),
+    )
+    op.create_index("ix_moves_ref", "moves", ["ref"])
+    op.create_index("ix_moves_at", "moves", ["at"])
+    op.create_table(
+        "owed_flags",
+        sa.Column("position", sa.BigInteger(), nullable=False),
+        sa.Column("flag", sa.Text(), nullable=False),
+        sa.Column("account", sa.Text(), nullable=False),
+        sa.Column("failures", sa.Integer(), nullable=False),
+        sa.Column("due_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("position", "flag"),
+        sa.ForeignKeyConstraint(["position"], ["messages.position"]),
+    )
     for change in ("UPDATE", "DELETE"):
         op.execute(
             f"CREATE TRIGGER audit_no_{change.lower()} BEFORE {change} ON audit "
