@@ -163,6 +163,7 @@ def test_the_reference_has_a_row_for_every_key():
         "Under `platforms.email`": "platforms.email.",
         "Under each of `platforms.email.accounts`": "platforms.email.accounts[].",
         "Under `approvals`": "approvals.",
+        "Models and the responder": "",
     }
     listed = set()
     for heading, prefix in prefixes.items():

@@ -63,8 +63,10 @@ class Layer:
         return {
             key: self._read(entry, keys[key], (*path, key))
             for key, entry in entries.items()
-            # A door's name alone opens it, with its defaults.
-            if section is Doors or not (is_section(keys[key]) and entry.value == "")
+            # The name alone of a door, or of the responder, turns it on with its defaults.
+            if section is Doors
+            or key == "responder"
+            or not (is_section(keys[key]) and entry.value == "")
         }
 
     def _accounts(self, given: Written, path: KeyPath) -> dict[str, Any]:

@@ -77,6 +77,7 @@ def _load(home: Path, environ: Mapping[str, str], reads_only: bool) -> Settings:
         _refuse_signs_of_holding(document, places, home)
     elif switch and document.approvals.telegram:
         _require_explicit_release(document, places)
+    _check_responder(document, places)
     email = document.platforms.email
     # The variables' account leads, so that adding one in the file does not change the default.
     keys = sorted(email.accounts, key=lambda key: has_default or key != DEFAULT_ACCOUNT)
@@ -91,6 +92,8 @@ def _load(home: Path, environ: Mapping[str, str], reads_only: bool) -> Settings:
         limits=document.limits,
         handler=document.handler,
         archive=document.archive,
+        models=document.models,
+        responder=document.responder,
         log_level=document.log_level,
         store_path=absolute(document.store.url.partition(":///")[2], home),
     )
@@ -105,6 +108,8 @@ def _refuse_signs_of_holding(document: Document, places: Places, home: Path) -> 
         raise unset_switch_error(f"a chat channel is set up ({places.of(_TELEGRAM)})")
     if any(door for _, door in document.doors):
         raise unset_switch_error(f"a door is set up ({places.of(('doors',))})")
+    if document.responder:
+        raise unset_switch_error(f"the responder is on ({places.of(('responder',))})")
     if unread := unread_settings_files(home):
         raise unset_switch_error(f"the home holds {unread[0]}, which is not read")
 
@@ -118,6 +123,19 @@ def _require_explicit_release(document: Document, places: Places) -> None:
             "must be set: smtp sends approved mail, drafts files it in the Drafts folder, and "
             "none posts cards that nobody can approve."
         )
+
+
+def _check_responder(document: Document, places: Places) -> None:
+    if document.responder is None:
+        return
+    if not document.models:
+        problem = "needs a model. Add one under models, with its base_url and name"
+        raise SettingsError(places.describe(("responder",), problem))
+    chosen, entries = document.responder.accounts, document.platforms.email.accounts
+    names = [entry.name if "name" in entry.model_fields_set else k for k, entry in entries.items()]
+    if chosen is not None and not (chosen and set(chosen) <= set(names)):
+        problem = f"must name some of the accounts ({', '.join(names)}), or be left out for all"
+        raise SettingsError(places.describe(("responder", "accounts"), problem))
 
 
 def _accounts(

@@ -273,6 +273,21 @@ class Archive(Section):
         return patterns
 
 
+class Model(Section):
+    base_url: values.Url
+    name: values.FilledLine
+    api_key: Secret | None = None
+    timeout_seconds: float = Field(default=120.0, gt=0, le=3600)
+    max_tokens: int = Field(default=4096, gt=0, le=200_000)
+
+
+class Responder(Section):
+    # None is every account.
+    accounts: tuple[values.AccountName, ...] | None = None
+    instructions: Path | None = None
+    concurrency: PositiveInt = 2
+
+
 class Store(Section):
     url: values.StoreUrl = "sqlite:///mailhold.db"
 
@@ -286,4 +301,6 @@ class Document(Section):
     limits: Limits = Limits()
     handler: Handler = Handler()
     archive: Archive = Archive()
+    models: tuple[Model, ...] = ()
+    responder: Responder | None = None
     store: Store = Store()

@@ -16,7 +16,9 @@ from mailhold.config.schema import (
     Email,
     Handler,
     Limits,
+    Model,
     Release,
+    Responder,
     Section,
 )
 from mailhold.config.secret import MASK, Secret
@@ -41,6 +43,8 @@ class Settings(Section):
     limits: Limits
     handler: Handler
     archive: Archive
+    models: tuple[Model, ...]
+    responder: Responder | None
     log_level: str
     store_path: Path
 
@@ -77,6 +81,7 @@ class Settings(Section):
             **self.model_dump(include={"home", "timezone", "log_level"}),
             "platforms": {"email": email},
             **self.model_dump(include={"approvals", "doors", "limits", "handler", "archive"}),
+            **self.model_dump(include={"models", "responder"}),
             "store": {"url": f"sqlite:///{self.store_path}"},
         }
         return dict(to_jsonable_python(shown, fallback=_mask))
