@@ -23,13 +23,12 @@ from mailhold.message.criteria import (
     negated,
 )
 from mailhold.message.model import Mailbox
-from mailhold.message.safe import safe_read
+from mailhold.message.safe import PAGE_CHARACTERS, safe_preview, whole_text
 from mailhold.message.terms import Field, line_of, tags_of, texts_of
 from mailhold.store import Tx, hits
 from mailhold.store.messages import StoredMail
 from mailhold.store.positions import first_at
 
-# Each page costs a reading of the whole text.
 MOST_PAGES = 10
 
 
@@ -83,18 +82,13 @@ class Candidate:
     @cached_property
     def _safe(self) -> dict[Field, str]:
         message, allowed = self._mail.message, permissions(self._mail, self._settings)
-        safe = safe_read(message, **allowed)
-        later = range(2, min(safe.pages, MOST_PAGES) + 1)
-        pages = [safe.text, *(safe_read(message, page=page, **allowed).text for page in later)]
-        # The last line of each page but the last only says that it goes on.
-        text = "".join(
-            page if number == safe.pages else page.rpartition("\n")[0]
-            for number, page in enumerate(pages, 1)
-        )
+        safe = safe_preview(message, **allowed)
+        is_shown = self._sees_text and not safe.withheld
+        text = whole_text(message, whole_links=allowed["whole_links"]) if is_shown else ""
         seen = replace(
             message,
             subject=safe.subject,
-            text=text if self._sees_text and not safe.withheld else "",
+            text=text[: MOST_PAGES * PAGE_CHARACTERS],
             attachments=safe.attachments,
             sender=message.sender and Mailbox(message.sender.address, safe.sender_name),
             authors=_bare(message.authors),

@@ -1,8 +1,9 @@
 """Masks one-time codes, which are told from other numbers by the words around them."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from itertools import islice
+from string import ascii_letters
 
 from mailhold.message.folding import fold
 
@@ -27,6 +28,9 @@ _SHAPE = re.compile(
     r"|(?:(?<=\d)(?=\d{0,8}[A-Za-z])|(?<=[A-Za-z])(?=[A-Za-z]{0,8}\d))[A-Za-z0-9]{4,9}"
     r")(?![0-9０-９A-Za-z_%€@]|[-/.,:][0-9A-Za-z])"
 )
+# Every shape has one of these in its first word, and they are found far more quickly.
+_SIGN = re.compile(r"[0-9０-９A-Z](?:(?<=\d)|[A-Z0-9-])[A-Za-z0-9]*")
+_LONGEST_LEAD = 10
 _CODE = (
     r"(?:\b(?:\w{0,16}code|codes|codigo|codice|\w{0,16}kod[eu]?|pin|token|код\w{0,2}|key)\b"
     r"|码|碼|コード|코드|رمز|कोड)"
@@ -93,13 +97,28 @@ _DATE_OR_YEAR = re.compile(r"(?:19|20)\d\d(?:-(?:19|20)\d\d)?")
 def find_codes(subject: str, text: str) -> set[str]:
     """The codes of a mail. Its subject may be all that says what a number in its text is for."""
     topic = fold(subject[:_REACH])
-    numbers = (found for part in (subject, text) for found in _SHAPE.finditer(part))
+    numbers = (found for part in (subject, text) for found in _shapes(part))
     return {_bare(found[0]) for found in islice(numbers, _MAX_NUMBERS) if _is_code(found, topic)}
 
 
 def mask_codes(text: str, codes: Callable[[], Collection[str]]) -> str:
     """Wherever they stand. `codes` reads the whole mail, so it is asked only when needed."""
-    return _SHAPE.sub(lambda found: MASK if _bare(found[0]) in codes() else found[0], text)
+    pieces, position = [], 0
+    for found in _shapes(text):
+        if _bare(found[0]) in codes():
+            pieces += [text[position : found.start()], MASK]
+            position = found.end()
+    return "".join([*pieces, text[position:]])
+
+
+def _shapes(text: str) -> Iterator[re.Match[str]]:
+    position = 0
+    while sign := _SIGN.search(text, position):
+        earliest = max(position, sign.start() - _LONGEST_LEAD)
+        start = earliest + len(text[earliest : sign.start()].rstrip(ascii_letters))
+        if found := _SHAPE.match(text, start):
+            yield found
+        position = (found or sign).end()
 
 
 def _bare(code: str) -> str:

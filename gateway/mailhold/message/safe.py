@@ -80,9 +80,9 @@ def safe_read(
     )
 
 
-def whole_text(message: Message) -> str:
-    """For a forward: on one page and with whole links. The caller has checked for withholding."""
-    return _Reader(message, whole_links=True, withheld=False).treated(message.text)
+def whole_text(message: Message, *, whole_links: bool = True) -> str:
+    """On one page, for a forward or a search. The caller has checked for withholding."""
+    return _Reader(message, whole_links, withheld=False).treated(message.text)
 
 
 def safe_preview(
