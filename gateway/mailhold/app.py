@@ -9,7 +9,8 @@ from importlib.util import find_spec
 from mailhold import holding, tasks
 from mailhold.adapter import EmailAdapter
 from mailhold.agent import Agents
-from mailhold.agent.handler import Handler
+from mailhold.agent.built_in import BuiltIn
+from mailhold.agent.handler import Answerer, Handler
 from mailhold.approvals import web
 from mailhold.approvals.playground import Playground
 from mailhold.config import Settings
@@ -17,7 +18,8 @@ from mailhold.doors import open_doors
 from mailhold.errors import Refused, SettingsError
 from mailhold.outbound.courier import GRACE_SECONDS, Courier
 from mailhold.reviewer import Reviewer
-from mailhold.store import health, locks
+from mailhold.store import Store, health, locks
+from mailhold.store.agents import DEFAULT_AGENT
 
 
 @contextlib.asynccontextmanager
@@ -37,7 +39,9 @@ async def service(
         holding.declare(settings, store, as_service=True)
 
         reviewer, adapter = Reviewer(settings, store), EmailAdapter._for_service(settings, store)
-        if handler is not None:
+        if settings.responder:
+            adapter._mailroom.set_consumer(DEFAULT_AGENT, _built_in(adapter, store, handler))
+        elif handler is not None:
             adapter.set_message_handler(handler)
         agents = Agents(settings, store, adapter._propose)
         page = web.serve(reviewer, lambda: adapter._mailroom.is_ready, playground)
@@ -53,6 +57,21 @@ async def service(
         await stack.enter_async_context(open_doors(agents))
         await adapter._mailroom.start()
         yield reviewer
+
+
+def _built_in(adapter: EmailAdapter, store: Store, handler: Handler | None) -> BuiltIn:
+    """The responder answers its accounts, and the handler any others."""
+    from mailhold.doors.responder import Responder
+
+    settings, propose = adapter._settings, adapter._propose
+    answerer = None if handler is None else Answerer(handler, propose, settings)
+    built_in = BuiltIn(settings, store, propose, Responder(settings), answerer)
+    if answerer and all(account.name in built_in.accounts for account in settings.accounts):
+        raise SettingsError(
+            "The responder answers every account, so --agent would get no mail. Leave --agent "
+            "out, remove the responder section, or name fewer accounts in responder.accounts."
+        )
+    return built_in
 
 
 def _channels(settings: Settings) -> dict[str, Callable[[Reviewer], Awaitable[object]]]:

@@ -13,13 +13,13 @@ from typing import TypeAlias
 
 import structlog
 
+from mailhold.agent.drafting import Propose
 from mailhold.config import Settings
 from mailhold.errors import MailholdError, Refused
 from mailhold.inbound.feed import Hopeless
 from mailhold.message.compose import Letter
 from mailhold.message.model import Attachment
 from mailhold.message.safe import safe_read
-from mailhold.outbound.draft import Draft
 from mailhold.outbound.proposal import Proposal
 from mailhold.store.events import Delivery
 from mailhold.store.messages import StoredMail
@@ -82,12 +82,30 @@ def read(mail: StoredMail, settings: Settings) -> MessageEvent:
     )
 
 
+async def propose_reply(
+    propose: Propose, agent: str, delivery: Delivery, body: str, note: str | None = None
+) -> None:
+    """The draft and the event's acknowledgement are one commit."""
+    proposal = Proposal(
+        agent,
+        Letter(body=body),
+        reply_to=delivery.mail.ref,
+        during=delivery,
+        acknowledges=True,
+        note=note,
+    )
+    try:
+        await propose(proposal)
+    except Refused as error:
+        raise Hopeless(f"The agent's reply was refused. {error}") from None
+
+
 @dataclass(frozen=True, slots=True)
 class Answerer:
     """Asks a handler about each mail, and proposes what it returns as the reply."""
 
     handler: Handler
-    propose: Callable[[Proposal], Awaitable[Draft]]
+    propose: Propose
     settings: Settings
 
     async def __call__(self, delivery: Delivery) -> None:
@@ -96,17 +114,7 @@ class Answerer:
             raise Hopeless(f"The handler returned a {type(reply).__name__}, not text or None.")
         if reply is None or not reply.strip():
             return
-        proposal = Proposal(
-            delivery.consumer,
-            Letter(body=reply),
-            reply_to=delivery.mail.ref,
-            during=delivery,
-            acknowledges=True,
-        )
-        try:
-            await self.propose(proposal)
-        except Refused as error:
-            raise Hopeless(f"The agent's reply was refused. {error}") from None
+        await propose_reply(self.propose, delivery.consumer, delivery, reply)
 
     async def _ask_in_time(self, delivery: Delivery) -> object:
         asking = asyncio.create_task(self._ask(delivery))

@@ -41,8 +41,10 @@ def run(ctx: typer.Context, agent: Agent = None) -> None:
                 log.info(
                     f"review page at {base_url(settings)}; `{open_command}` gives a login link"
                 )
-                if handler is None:
-                    log.info("no --agent was given, so this process drafts no replies")
+                if settings.responder:
+                    log.info("the built-in responder drafts replies")
+                elif handler is None:
+                    log.info("no --agent and no responder, so this process drafts no replies")
                 try:
                     await asyncio.Event().wait()
                 finally:

@@ -48,6 +48,7 @@ async def examine(settings: Settings) -> list[Finding]:
             await _audit(reviewer),
             *(finding for found in accounts for finding in found),
             *telegram,
+            *await _models(settings),
             machine.check_web_port(settings, status.running),
             Finding("trust", Result.WARNING, _TRUST),
         ]
@@ -77,6 +78,14 @@ async def _smtp(account: Account, courier: Courier) -> Finding:
     except MailholdError as error:
         return Finding("smtp", Result.FAILED, str(error))
     return Finding("smtp", Result.OK, f"{where} accepts the login. Nothing was sent.")
+
+
+async def _models(settings: Settings) -> list[Finding]:
+    if not settings.models:
+        return []
+    from mailhold.doctor.models import check_models
+
+    return await check_models(settings)
 
 
 async def _telegram(telegram: Telegram | None) -> list[Finding]:

@@ -75,6 +75,8 @@ def mode_and_next_steps(home: Path) -> tuple[Mode | None, list[str]]:
     steps += [
         f"Test the connections: {doctor}",
         f"Start the service: {run}",
+        "With no agent of your own, turn on the responder at the end of config.yaml, and leave "
+        "--agent out.",
         f"Open the review page: {command_for(home, 'open')}",
     ]
     return settings.mode, steps

@@ -43,6 +43,13 @@ approvals:
   #   token: {{file: secrets/telegram}}
   #   chat_id: 1001
   #   approvers: [1001]
+
+# With no agent of your own, a language model can draft the replies. Name one on any
+# OpenAI-compatible server, remove the # signs, and run `mailhold doctor`.
+# models:
+#   - base_url: http://127.0.0.1:11434/v1
+#     name: qwen3
+# responder: {{}}
 """
 _NO_ACCOUNT = f"""\
     # Fill in your account, remove the # signs, and put the password in {PASSWORD_FILE}.
