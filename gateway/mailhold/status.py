@@ -1,14 +1,17 @@
 """The state of a home at one moment, as `status` and the review page show it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from mailhold.agent.notifying import Notifier, notifier_of
 from mailhold.config import Mode, Settings
 from mailhold.outbound.states import State
 from mailhold.store import (
     Store,
     Tx,
+    agents,
     audit,
     claims,
     drafts,
@@ -19,6 +22,8 @@ from mailhold.store import (
     locks,
 )
 from mailhold.store import unanswered as unanswered_mail
+
+_NO_MAILBOX = "No imap.host, so it only takes mail from agents."
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +52,33 @@ class Archived:
 
 
 @dataclass(frozen=True, slots=True)
+class Notified:
+    agent: str
+    enabled: bool
+    outcome: str | None = None
+    polled_at: datetime | None = None
+    woken_at: datetime | None = None
+    error: str | None = None
+
+    @classmethod
+    def of(cls, agent: str, notifier: Notifier) -> "Notified":
+        last = notifier.polls[0] if notifier.polls else None
+        enabled = notifier.interval_seconds is not None
+        outcome, polled_at = (last.outcome.value, last.at) if last else (None, None)
+        return cls(agent, enabled, outcome, polled_at, notifier.woken_at, notifier.last_error)
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "agent": self.agent,
+            "enabled": self.enabled,
+            "outcome": self.outcome,
+            "polled_at": self.polled_at and self.polled_at.isoformat(),
+            "woken_at": self.woken_at and self.woken_at.isoformat(),
+            "error": self.error,
+        }
+
+
+@dataclass(frozen=True, slots=True)
 class Status:
     mode: Mode
     # Set where the mode is not the one that the settings alone would give.
@@ -59,6 +91,7 @@ class Status:
     unanswered: int
     set_aside: int
     archive: tuple[Archived, ...]
+    notifiers: tuple[Notified, ...]
     # Rises with every change to a draft, the pause or the switch.
     revision: int
 
@@ -75,6 +108,7 @@ class Status:
             "unanswered": self.unanswered,
             "set_aside": self.set_aside,
             "archive": [account.as_json() for account in self.archive],
+            "notifiers": [notified.as_json() for notified in self.notifiers],
         }
 
 
@@ -92,6 +126,8 @@ def _status(tx: Tx, settings: Settings, running: bool) -> Status:
     def connection(kind: str, name: str) -> Connection:
         if not running:
             return Connection(name, False, "`mailhold run` is not running.", None)
+        if kind == health.ACCOUNT and settings.account(name).mailbox is None:
+            return Connection(name, True, _NO_MAILBOX, None)
         if (report := reports.get((kind, name))) is None:
             return Connection(name, False, "Connecting.", None)
         withheld = locations.count_unfetched(tx, name) if kind == health.ACCOUNT else 0
@@ -115,9 +151,23 @@ def _status(tx: Tx, settings: Settings, running: bool) -> Status:
         archive=tuple(
             Archived(a.name, folders.synced_at(tx, a.name), locations.count_backlog(tx, a.name))
             for a in settings.accounts
+            if a.mailbox
         ),
+        notifiers=tuple(_notified(tx, settings)),
         revision=audit.last_seq(tx),
     )
+
+
+def _notified(tx: Tx, settings: Settings) -> Iterator[Notified]:
+    grants = {grant.name: grant for grant in agents.listing(tx)}
+    for name, grant in grants.items():
+        notifier = notifier_of(tx, settings, grant)
+        if notifier.interval_seconds or settings.doors.wake_for(name):
+            yield Notified.of(name, notifier)
+    for wake in settings.doors.notifier.agents if settings.doors.notifier else ():
+        if wake.name not in grants:
+            missing = f"It has no token. Make one: mailhold agents add {wake.name}"
+            yield Notified(wake.name, enabled=False, error=missing)
 
 
 def _mode(tx: Tx, settings: Settings, running: bool) -> tuple[Mode, str | None]:

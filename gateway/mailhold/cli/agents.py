@@ -5,9 +5,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from mailhold.cli import skills
 from mailhold.cli.options import Json
+from mailhold.errors import MailholdError, Refused
 
 if TYPE_CHECKING:
+    from mailhold.doors.skills.install import Runtime
     from mailhold.store.agents import Grant
 
 app = typer.Typer(no_args_is_help=True, help="Tokens that let agents read and draft.")
@@ -44,23 +47,50 @@ def add(
     replace: Annotated[
         bool, typer.Option("--replace", help="Give an existing agent a new token and rights.")
     ] = False,
+    tool: Annotated[
+        skills.Tool | None, typer.Option("--tool", help="Install the skills and the token for it.")
+    ] = None,
+    dest: Annotated[
+        str | None, typer.Option("--dest", metavar="DIR", help=skills.DEST_HELP)
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Make a token. It is shown once."""
     from mailhold.cli import screen
     from mailhold.cli.desk import open_desk
+    from mailhold.config.schema import Http
     from mailhold.store.agents import DEFAULT_PER_MINUTE, Grant, Rights
 
+    runtime = _runtime(tool, dest, replace)
     with open_desk(ctx.obj) as desk:
         settings = desk.reviewer.settings
         names = dict.fromkeys(settings.account(each).name for each in accounts or [None])
         grant = Grant(name, tuple(names), Rights(rights), whole_mailbox, rate or DEFAULT_PER_MINUTE)
         token = desk.do(desk.reviewer.add_agent(grant, desk.person, replace=replace))
+    shown = {**_as_json(grant), "token": token}
+    if runtime:
+        try:
+            placed = runtime.install()
+            runtime.save(token, (settings.doors.http or Http()).local_url)
+        except OSError as error:
+            raise MailholdError(
+                f"The agent was made, but {error.filename or dest} cannot be written "
+                f"({error.strerror}). Mend that, and repeat the command with --replace."
+            ) from None
+        skills.report(placed, as_json)
+        shown |= {"token_file": str(runtime.token_file), "skills": skills.listed(placed)}
     if as_json:
-        screen.print_json({**_as_json(grant), "token": token})
+        screen.print_json(shown)
     else:
-        screen.say(f"{_described(grant)}\nIts token, which is not shown again:\n\n  {token}\n")
-    if not (settings.doors.http or settings.doors.submission):
+        screen.say(_described(grant))
+        if runtime:
+            screen.say(f"Its token is in {runtime.token_file}, which only you can read.")
+        else:
+            for line in ("Its token, which is not shown again:", "", f"  {token}", ""):
+                screen.say(line)
+    if runtime and not settings.doors.http:
+        screen.note("The skills need the HTTP door. Add `doors: {http: {}}` to config.yaml.")
+    elif not (settings.doors.http or settings.doors.submission):
         screen.note(
             "No door is open for it yet. Add doors.http or doors.submission to config.yaml."
         )
@@ -78,7 +108,8 @@ def list_agents(ctx: typer.Context, as_json: Json = False) -> None:
             screen.print_json([_as_json(grant) for grant in grants])
         else:
             none = f"No agent has a token. Make one: {desk.command('agents add NAME')}"
-            screen.say("\n".join(map(_described, grants)) or none)
+            for line in [*map(_described, grants)] or [none]:
+                screen.say(line)
 
 
 @app.command("revoke")
@@ -93,6 +124,19 @@ def revoke(ctx: typer.Context, name: Name, as_json: Json = False) -> None:
         screen.print_json({"name": name, "revoked": True})
     else:
         screen.say(f"The token of {name} no longer works. Its held drafts still wait for you.")
+
+
+def _runtime(tool: skills.Tool | None, dest: str | None, replace: bool) -> "Runtime | None":
+    if tool is None and dest is None:
+        return None
+    if tool is None or dest is None:
+        raise typer.BadParameter("give both or neither.", param_hint="--tool and --dest")
+    runtime = skills.runtime_at(tool, dest)
+    if runtime.token_file.exists() and not replace:
+        raise Refused(
+            f"{runtime.token_file} already holds a token. Choose another --dest, or add --replace."
+        )
+    return runtime
 
 
 def _as_json(grant: "Grant") -> dict[str, Any]:

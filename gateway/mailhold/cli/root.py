@@ -22,6 +22,7 @@ from mailhold.cli import (
     search,
     service,
     signals,
+    skills,
     status,
     sync,
     unanswered,
@@ -32,7 +33,7 @@ from mailhold.message.visible import make_visible
 _SECTIONS = {
     "Get started": ("demo", "init", "doctor", "run"),
     "Review": ("open", "drafts", "unanswered", "pause", "resume"),
-    "Agents": ("agents",),
+    "Agents": ("agents", "skills"),
     "Archive": ("sync", "import", "search", "show", "release", "inspect"),
     "Look inside": ("status", "audit", "config"),
 }
@@ -74,6 +75,7 @@ app.command("resume")(status.resume)
 app.add_typer(drafts.app, name="drafts")
 app.add_typer(unanswered.app, name="unanswered")
 app.add_typer(agents.app, name="agents")
+app.add_typer(skills.app, name="skills")
 app.add_typer(audit.app, name="audit")
 app.add_typer(config.app, name="config")
 

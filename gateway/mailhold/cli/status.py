@@ -10,6 +10,14 @@ _MODES = {
     "approval": "all mail is held until a person approves it",
     "live": "the agent's mail is SENT WITHOUT APPROVAL",
 }
+_OUTCOMES = {
+    None: "on, with no poll yet",
+    "empty": "no mail waits",
+    "busy_skip": "skipped, since it was busy",
+    "unchanged_skip": "skipped, since it knows of the mail that waits",
+    "enqueued": "woken",
+    "poll_error": "failed",
+}
 
 
 def status(ctx: typer.Context, as_json: Json = False) -> None:
@@ -34,13 +42,19 @@ def status(ctx: typer.Context, as_json: Json = False) -> None:
         field("Sending", f"paused by {now.paused_by}", "yellow")
     for label, connections in (("Account", now.accounts), ("Channel", now.channels)):
         for each in connections:
-            state = "connected" if each.ok else "down"
+            state = ("connected" if each.since else "ready") if each.ok else "down"
             detail = f"{state} ({each.detail})" if now.running else "not connected"
             field(label, f"{each.name}: {detail}", "" if each.ok else "yellow")
     for kept in now.archive:
         synced = when(kept.synced_at, desk.reviewer.settings.zone) if kept.synced_at else "never"
         left = f"; {counted(kept.remaining, 'older mail')} to go" if kept.remaining else ""
         field("Archive", f"{kept.account}: synced {synced}{left}")
+    for told in now.notifiers:
+        woken = when(told.woken_at, desk.reviewer.settings.zone) if told.woken_at else "never"
+        poll = _OUTCOMES[told.outcome] if told.enabled else "off"
+        field("Notifier", f"{told.agent}: {poll}; last woken: {woken}")
+        if told.error:
+            field("", told.error, "yellow")
     counts = [f"{now.drafts[state]:,} {state}" for state in State if now.drafts.get(state)]
     in_trouble = now.drafts.get(State.UNKNOWN) or now.drafts.get(State.FAILED)
     field("Drafts", ", ".join(counts) or "none", "yellow" if in_trouble else "")

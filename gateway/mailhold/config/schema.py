@@ -175,6 +175,12 @@ class Http(Section):
             raise ValueError("may have anonymous_agent only with a loopback host")
         return self
 
+    @property
+    def local_url(self) -> str:
+        """Where a program on this machine reaches it."""
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
+        return f"http://{f'[{host}]' if ':' in host else host}:{self.port}"
+
 
 class Submission(Section):
     host: values.Host = "127.0.0.1"

@@ -19,4 +19,8 @@ async def open_doors(agents: Agents) -> AsyncIterator[None]:
             from mailhold.doors.submission import serve as serve_smtp
 
             await stack.enter_async_context(serve_smtp(agents, doors.submission))
+        if doors.http and doors.notifier:
+            from mailhold.doors.notifier import serve as notify
+
+            await stack.enter_async_context(notify(agents, doors.notifier, doors.http.local_url))
         yield
