@@ -19,6 +19,7 @@ from mailhold.cli import (
     importing,
     init,
     inspect,
+    mcp,
     search,
     service,
     signals,
@@ -33,7 +34,7 @@ from mailhold.message.visible import make_visible
 _SECTIONS = {
     "Get started": ("demo", "init", "doctor", "run"),
     "Review": ("open", "drafts", "unanswered", "pause", "resume"),
-    "Agents": ("agents", "skills"),
+    "Agents": ("agents", "mcp", "skills"),
     "Archive": ("sync", "import", "search", "show", "release", "inspect"),
     "Look inside": ("status", "audit", "config"),
 }
@@ -70,6 +71,7 @@ app.command("inspect")(inspect.inspect)
 app.command("search", cls=search.SearchCommand, context_settings=search.TAKES_MINUS)(search.search)
 app.command("show")(search.show)
 app.command("release")(search.release)
+app.command("mcp")(mcp.mcp)
 app.command("pause")(status.pause)
 app.command("resume")(status.resume)
 app.add_typer(drafts.app, name="drafts")

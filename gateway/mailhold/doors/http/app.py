@@ -5,6 +5,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.security import HTTPBearer
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from mailhold.agent import Agents
@@ -12,6 +13,7 @@ from mailhold.config.schema import Http
 from mailhold.doors.http import drafts, events, messages, notifier
 from mailhold.doors.http.guard import Guard
 from mailhold.doors.http.refusals import REFUSALS, refuse
+from mailhold.doors.mcp import endpoint as mcp
 from mailhold.errors import MailholdError
 
 _DESCRIPTION = (
@@ -42,6 +44,7 @@ def build_app(agents: Agents, door: Http) -> ASGIApp:
 
     for router in (messages.router, drafts.router, events.router, notifier.router):
         app.include_router(router, dependencies=[Depends(_BEARER)], responses=REFUSALS)
+    app.router.routes.append(Route(mcp.PATH, mcp.Endpoint(app)))
     for kind in (MailholdError, HTTPException, RequestValidationError, ClientDisconnect):
         app.add_exception_handler(kind, refuse)
-    return Guard(app, agents, door)
+    return mcp.with_mcp_refusals(Guard(app, agents, door))

@@ -1,0 +1,34 @@
+"""`mailhold mcp`"""
+
+import os
+from typing import Annotated
+
+import typer
+
+from mailhold.errors import SettingsError
+
+
+def mcp(
+    url: Annotated[
+        str, typer.Option("--url", metavar="URL", help="The HTTP door's address.")
+    ] = "http://127.0.0.1:8761",
+) -> None:
+    """Speak MCP on stdio, with the token in MAILHOLD_TOKEN."""
+    token = os.environ.get("MAILHOLD_TOKEN", "").strip()
+    if not (token and token.isascii() and token.isprintable()):
+        raise SettingsError(
+            "Set MAILHOLD_TOKEN to an agent's token. Make one: mailhold agents add NAME"
+        )
+
+    import asyncio
+
+    from mailhold.doors.mcp import NOT_INSTALLED, is_installed
+    from mailhold.logs import configure_logging
+
+    if not is_installed():
+        raise SettingsError(NOT_INSTALLED)
+    configure_logging("warning")
+
+    from mailhold.doors.mcp.stdio import serve
+
+    asyncio.run(serve(url, token))
