@@ -37,8 +37,18 @@ class Refusal(BaseModel):
     detail: str
 
 
+class Problem(BaseModel):
+    loc: list[str | int]
+    msg: str
+    type: str
+
+
+class Invalid(BaseModel):
+    detail: list[Problem] | str
+
+
 REFUSALS: dict[int | str, dict[str, Any]] = {
-    status: {"model": Refusal, "description": description}
+    status: {"model": Invalid if status == 422 else Refusal, "description": description}
     for status, description in {
         400: "The body cannot be read.",
         401: "No token, or one that is not known.",
@@ -46,6 +56,7 @@ REFUSALS: dict[int | str, dict[str, Any]] = {
         404: "There is no such thing that this token may see.",
         409: "Turned down, and nothing changed. The detail says why.",
         413: "Too large.",
+        422: "A field is missing, unknown or wrong.",
         429: "Too many requests, or too many drafts held. See Retry-After.",
         502: "The mail server failed.",
         503: "The store failed.",
@@ -54,7 +65,13 @@ REFUSALS: dict[int | str, dict[str, Any]] = {
 
 
 async def refuse(request: Request, error: Exception) -> Response:
-    return answer_to(error)
+    answer = answer_to(error)
+    # Starlette names only the methods of the first route that has the path.
+    if answer.status_code == 405 and (route := request.scope.get("route")):
+        paths = request.app.openapi()["paths"]
+        if methods := paths.get(route.path):
+            answer.headers["Allow"] = ", ".join(methods).upper()
+    return answer
 
 
 def answer_to(error: Exception) -> Response:
