@@ -1,7 +1,10 @@
 """No agent can approve, and nothing that it writes is a decision."""
 
 import mailhold
+from mailhold.approvals import web
+from mailhold.approvals.web.site import Site
 from mailhold.reviewer import Person
+from tests.support.browser import decide, stranger_to
 from tests.support.mails import mail
 from tests.support.rig import mail_seen_by
 
@@ -35,3 +38,20 @@ async def test_the_approval_of_someone_taken_off_the_list_lapses(home, smtp):
         await home.reaches(listed, "sent")
         assert "approver" in (await home.reaches(removed, "held")).reason
     assert len(smtp.received) == 1
+
+
+async def test_an_agents_token_gets_nothing_from_the_review_page(home, smtp):
+    token, ref = home.token(), home.receive(mail("The password is swordfish."))
+    draft = await home.hold()
+    async with web.serve(home.reviewer, lambda: True), stranger_to(home) as client:
+        assert (await client.post("/login", data={"token": token})).status_code == 401
+        client.headers["Authorization"] = f"Bearer {token}"
+        client.cookies[Site(home.reviewer, lambda: True, None).cookie_name] = token
+        client.csrf = token
+        answers = [
+            *[await client.get(path) for path in ("/", f"/drafts/{draft.id}", "/search?q=the")],
+            await client.get(f"/v1/messages/{ref}"),
+            await decide(client, draft, "approve"),
+        ]
+    assert {answer.status_code for answer in answers} == {401}
+    assert (await home.reviewer.draft(draft.id)).state == "held"
