@@ -71,7 +71,8 @@ def _run(home: str | None, account: str | None, whole: bool) -> "list[Outcome]":
     settings = load_settings(home, reads_only=True)
     configure_logging(settings.log_level)
     holding.require_account(settings)
-    accounts = settings.accounts if account is None else [settings.account(account)]
+    with_mailbox = [each for each in settings.accounts if each.mailbox] or settings.accounts
+    accounts = with_mailbox if account is None else [settings.account(account)]
     outcomes = [Outcome(each) for each in accounts]
     with contextlib.closing(holding.open_store(settings)) as store, progress_bar("Syncing") as show:
 

@@ -28,7 +28,7 @@ from mailhold.config.secret import Secret
 from mailhold.config.values import is_loopback
 from mailhold.config.variable_names import LOGIN_VARIABLES
 from mailhold.config.written import KeyPath
-from mailhold.errors import SettingsError
+from mailhold.errors import Refused, SettingsError
 from mailhold.message.model import Identity
 
 _Protocol = Literal["imap", "smtp"]
@@ -61,7 +61,8 @@ class Server(Section):
 class Account(Section):
     name: str
     identities: tuple[Identity, ...]
-    imap: Server
+    # None for an account that only takes mail at the SMTP door.
+    mailbox: Server | None
     smtp: Server | None = None
     provider: str | None = None
     release: Release = Release.NONE
@@ -73,6 +74,17 @@ class Account(Section):
     save_sent: bool = True
     whole_links: bool = False
     access: Access = Access.READ_ONLY
+
+    @property
+    def imap(self) -> Server:
+        """For work that cannot be done without a mailbox."""
+        if self.mailbox is None:
+            raise Refused(f"The account '{self.name}' has no mailbox. Give it an imap.host.")
+        return self.mailbox
+
+    @property
+    def servers(self) -> list[Server]:
+        return [server for server in (self.mailbox, self.smtp) if server]
 
     @property
     def address(self) -> str:
@@ -96,29 +108,28 @@ class AccountResolver:
         self._preset = PROVIDERS[entry.provider] if entry.provider else None
         self._ca_path = (*(EMAIL if "ca_file" in inherited else self._path), "ca_file")
 
-    def resolve(self, *, live: bool) -> Account:
+    def resolve(self, *, live: bool, has_smtp_door: bool) -> Account:
         entry = self._entry
         address = entry.address or ""
         imap, smtp = self._server("imap", address), self._server("smtp", address)
-        needed: dict[tuple[str, ...], object] = {
-            ("address",): address,
-            ("password",): entry.password or entry.imap.password,
-            ("imap", "host"): imap,
-        }
+        needed: dict[tuple[str, ...], object] = {("address",): address}
+        if not has_smtp_door or imap or self._speaks_of_mailbox():
+            needed |= {("password",): entry.password or entry.imap.password, ("imap", "host"): imap}
         if live or entry.release is Release.SMTP or entry.smtp.model_fields_set:
             needed["smtp", "host"] = smtp
-        if imap is None or not all(needed.values()):
+        if not all(needed.values()):
             raise self._incomplete([keys for keys, value in needed.items() if not value])
         if entry.ca_file:
             try:
-                imap.tls_context()
+                _tls_context(entry.ca_file)
             except SettingsError as error:
                 raise SettingsError(f"{self._places.of(self._ca_path)}: {error}") from None
-        preset_ids = (self._preset.authserv_id,) if self._preset else authserv_ids_at(imap.host)
+        host_ids = authserv_ids_at(imap.host) if imap else ()
+        preset_ids = (self._preset.authserv_id,) if self._preset else host_ids
         return Account(
             name=entry.name,
             identities=self._identities(address),
-            imap=imap,
+            mailbox=imap,
             smtp=smtp,
             provider=entry.provider,
             release=entry.release,
@@ -127,9 +138,21 @@ class AccountResolver:
             authserv_ids=entry.authserv_id or preset_ids,
             admit=entry.admit,
             folders=entry.folders,
-            save_sent=entry.save_sent,
+            save_sent=entry.save_sent and imap is not None,
             whole_links=entry.whole_links,
             access=entry.access,
+        )
+
+    def _speaks_of_mailbox(self) -> bool:
+        """Whether a missing IMAP host is surely an oversight."""
+        entry = self._entry
+        return bool(
+            entry.imap.model_fields_set
+            or entry.folders.model_fields_set
+            or entry.admit
+            or entry.release is Release.DRAFTS
+            or entry.access is Access.ORGANIZE
+            or (entry.password and not entry.smtp.host)
         )
 
     def _identities(self, address: str) -> tuple[Identity, ...]:

@@ -20,7 +20,7 @@ from mailhold.config.home import (
 )
 from mailhold.config.layer import Layer
 from mailhold.config.merge import Places, merge
-from mailhold.config.schema import ACCOUNTS, DEFAULT_ACCOUNT, EMAIL, Document, Email, EmailEntry
+from mailhold.config.schema import ACCOUNTS, DEFAULT_ACCOUNT, EMAIL, Document, Email
 from mailhold.config.settings import Settings, check_admission
 from mailhold.config.switch import SWITCH_PATH, SWITCH_VARIABLES, read_switch, unset_switch_error
 from mailhold.config.variable_names import variable_trees
@@ -86,7 +86,7 @@ def _load(home: Path, environ: Mapping[str, str], reads_only: bool) -> Settings:
         timezone=document.timezone or _machine_timezone(),
         switch=switch,
         email=Email.model_construct(**{name: getattr(email, name) for name in Email.model_fields}),
-        accounts=_accounts(keys, email, places, live=not (switch or reads_only)),
+        accounts=_accounts(keys, document, places, live=not (switch or reads_only)),
         approvals=document.approvals,
         doors=document.doors,
         limits=document.limits,
@@ -139,13 +139,16 @@ def _check_responder(document: Document, places: Places) -> None:
 
 
 def _accounts(
-    keys: Sequence[str], email: EmailEntry, places: Places, *, live: bool
+    keys: Sequence[str], document: Document, places: Places, *, live: bool
 ) -> tuple[Account, ...]:
     mailboxes: dict[tuple[object, ...], Account] = {}
+    email, has_smtp_door = document.platforms.email, document.doors.submission is not None
     for key in keys:
-        account = AccountResolver(key, email.accounts[key], email, places).resolve(live=live)
-        imap = account.imap
-        mailbox = (account.address.lower(), imap.host, imap.port, imap.username.lower())
+        resolver = AccountResolver(key, email.accounts[key], email, places)
+        account = resolver.resolve(live=live, has_smtp_door=has_smtp_door)
+        imap = account.mailbox
+        login = (imap.host, imap.port, imap.username.lower()) if imap else (key,)
+        mailbox = (account.address.lower(), *login)
         if (twin := mailboxes.setdefault(mailbox, account)) is not account:
             raise SettingsError(
                 f"{places.of((*ACCOUNTS, key))}: the accounts '{twin.name}' and '{account.name}' "

@@ -91,7 +91,7 @@ def check_admission(settings: Settings) -> None:
     """Refuses a list of senders that nothing could verify, since anyone can forge From."""
     for account in settings.accounts:
         has_list = account.allowed_senders and "*" not in account.allowed_senders
-        if has_list and not (account.authserv_ids or account.trust_from_header):
+        if account.mailbox and has_list and not (account.authserv_ids or account.trust_from_header):
             raise SettingsError(
                 f"The account '{account.name}' lists its senders, but nothing verifies them. Set "
                 "its authserv_id (EMAIL_AUTHSERV_ID) or provider; `mailhold doctor` suggests the "
@@ -109,15 +109,15 @@ def _as_written(account: Account) -> dict[str, Any]:
     def login(server: Server | None) -> dict[str, Any] | None:
         return server.model_dump(exclude={"ca_file"}) if server else None
 
-    rest = account.model_dump(by_alias=True, exclude={"name", "imap", "smtp"})
+    rest = account.model_dump(by_alias=True, exclude={"name", "mailbox", "smtp"})
     main, *aliases = rest.pop("identities")
     return {
         "name": account.name,
         **main,
         "aliases": aliases,
-        "imap": login(account.imap),
+        "imap": login(account.mailbox),
         "smtp": login(account.smtp),
-        "ca_file": account.imap.ca_file,
+        "ca_file": next((server.ca_file for server in account.servers), None),
         "authserv_id": rest.pop("authserv_ids"),
         **rest,
     }

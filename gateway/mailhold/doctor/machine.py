@@ -77,8 +77,8 @@ def _damage(tx: Tx) -> str | None:
 
 
 def _secret_files(settings: Settings) -> list[Path]:
-    servers = [server for account in settings.accounts for server in (account.imap, account.smtp)]
-    secrets: list[Secret | None] = [server.password for server in servers if server]
+    servers = [server for account in settings.accounts for server in account.servers]
+    secrets: list[Secret | None] = [server.password for server in servers]
     if settings.approvals.telegram:
         secrets.append(settings.approvals.telegram.token)
     return [secret.file for secret in secrets if isinstance(secret, FileSecret)]

@@ -17,6 +17,8 @@ _UIDS_SEARCHED = 2000
 
 
 async def check_mailbox(account: Account) -> list[Finding]:
+    if account.mailbox is None:
+        return [Finding("imap", Result.SKIPPED, "It has no imap.host, so no mail is read.")]
     server, recent = account.imap, None
     where = f"{server.host}:{server.port}"
     hint = "Check imap.host and imap.port. Port 993 wants security: tls, and 143 starttls."

@@ -3,6 +3,8 @@
 import asyncio
 from functools import partial
 
+import structlog
+
 from mailhold import tasks
 from mailhold.config import Settings
 from mailhold.inbound import keeping
@@ -10,6 +12,8 @@ from mailhold.inbound.feed import Consume, Feed
 from mailhold.inbound.watch import Watcher
 from mailhold.store import Store, events
 from mailhold.store.events import Delivery
+
+log = structlog.get_logger()
 
 
 class Mailroom:
@@ -22,7 +26,7 @@ class Mailroom:
 
     @property
     def is_ready(self) -> bool:
-        return bool(self._watchers) and all(watcher.is_watching for watcher in self._watchers)
+        return bool(self._tasks) and all(watcher.is_watching for watcher in self._watchers)
 
     def set_consumer(self, name: str, consume: Consume) -> None:
         is_first = self._consumer is None
@@ -35,7 +39,11 @@ class Mailroom:
     async def start(self) -> None:
         if not self._tasks:
             settings = self._settings
-            self._watchers = [Watcher(a, settings, self._store) for a in settings.accounts]
+            for account in settings.accounts:
+                if account.mailbox:
+                    self._watchers.append(Watcher(account, settings, self._store))
+                else:
+                    log.warning("no imap.host, so no mail is read", account=account.name)
             self._tasks = [asyncio.create_task(watcher.run()) for watcher in self._watchers]
             sweeping = partial(keeping.sweep_forever, settings, self._store)
             self._tasks.append(asyncio.create_task(tasks.supervise("retention", sweeping)))
