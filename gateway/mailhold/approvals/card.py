@@ -21,6 +21,8 @@ from mailhold.outbound.draft import Authority, Draft, Route
 from mailhold.outbound.states import State
 from mailhold.reviewer import Case, Reviewer, StoredMail
 
+NOTE_LABEL = "The agent's note (unverified, and not part of the mail)"
+
 
 class Action(StrEnum):
     APPROVE = "approve"
@@ -76,6 +78,7 @@ class Card:
     # For its id, round, digest, state and times. Its own strings have not been made visible.
     draft: Draft
     warnings: tuple[str, ...]
+    note: str | None
     parent: MailView | None
     # From, To, Cc, Bcc, Subject and then any unusual header. Empty ones are left out.
     fields: tuple[tuple[str, str], ...]
@@ -89,6 +92,10 @@ class Card:
     # Why a held draft offers no Approve.
     blocked: str | None
     actions: tuple[Action, ...]
+
+    @property
+    def parent_label(self) -> str:
+        return "Forward of" if self.draft.is_forward else "In answer to"
 
 
 async def load_card(reviewer: Reviewer, draft_id: str) -> Card:
@@ -111,6 +118,7 @@ def card_for(case: Case) -> Card:
     return Card(
         draft=draft,
         warnings=tuple(_line(warning.detail) for warning in draft.warnings),
+        note=draft.note and make_visible(draft.note),
         parent=view_of(case.parent) if case.parent else None,
         fields=tuple((_line(name), _line(value)) for name, value in fields if value),
         texts=tuple(make_visible(text) for text in mail.texts),

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from mailhold.approvals.card import Card, MailView
+from mailhold.approvals.card import NOTE_LABEL, Card, MailView
 from mailhold.cli import screen
 from mailhold.cli.desk import Desk
 
@@ -14,8 +14,12 @@ def show_card(desk: Desk, card: Card, *, stderr: bool = False) -> None:
     say, field = partial(screen.say, stderr=stderr), partial(screen.field, stderr=stderr)
     draft = card.draft
     if card.parent:
-        say("In answer to", "bold")
+        say(card.parent_label, "bold")
         _show_parent(card.parent, stderr)
+        say()
+    if card.note:
+        say(NOTE_LABEL, "bold")
+        field("Agent", card.note, "dim")
         say()
     if card.changes:
         say(f"Changes from draft {draft.supersedes}", "bold")

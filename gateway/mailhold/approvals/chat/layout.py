@@ -6,7 +6,7 @@ Only the end of the last page, the status and the buttons, changes as the draft 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from mailhold.approvals.card import Action, Card, MailView
+from mailhold.approvals.card import NOTE_LABEL, Action, Card, MailView
 from mailhold.approvals.chat.buttons import buttons_for
 from mailhold.approvals.chat.channel import Limits, Post
 from mailhold.approvals.chat.text import (
@@ -127,7 +127,8 @@ def _pages(card: Card, body: list[Span], limits: Limits, url: str) -> tuple[Text
 
 
 def _title(card: Card, part: str = "") -> Text:
-    kind = "Edited draft" if card.draft.supersedes else "Draft"
+    noun = "forward" if card.draft.is_forward else "draft"
+    kind = f"Edited {noun}" if card.draft.supersedes else noun.title()
     return line("✉️ ", strong(kind), " ", value(card.draft.id), part)
 
 
@@ -135,7 +136,8 @@ def _body(card: Card) -> Iterator[Span]:
     for warning in card.warnings:
         yield from line("⚠️ ", strong("Warning"), " ", value(warning))
     if card.parent:
-        yield from _parent(card.parent)
+        yield from _parent(card.parent_label, card.parent)
+    yield from _section(NOTE_LABEL, card.note or "")
     yield from _GAP
     yield from _fields(card)
     texts = [text for text in card.texts if text.strip()]
@@ -158,15 +160,17 @@ def _summary(card: Card) -> Text:
     text = [*_title(card)]
     if card.warnings:
         text += line("⚠️ ", strong("Warning"), " ", value(clip(" ".join(card.warnings), 400)))
+    if card.note:
+        text += line(strong(NOTE_LABEL), " ", value(clip(" ".join(card.note.split()), 200)))
     usual, _ = _sorted_fields(card)
     for name, shown in usual.items():
         text += line(strong(name), " ", value(clip(shown, 250)))
     return (*text, *_section("It begins", clip(card.texts[0], 600) if card.texts else ""))
 
 
-def _parent(parent: MailView) -> Iterator[Span]:
+def _parent(label: str, parent: MailView) -> Iterator[Span]:
     yield from _GAP
-    yield from line(strong("In answer to"), " ", value(clip(parent.sender, 300)))
+    yield from line(strong(label), " ", value(clip(parent.sender, 300)))
     yield from line(value(clip(parent.subject, 300)))
     if text := parent.text.strip():
         yield from line(block(excerpt := clip(text, _PARENT_EXCERPT)))

@@ -7,6 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from mailhold import clock
+from mailhold.approvals.card import NOTE_LABEL
 from mailhold.message.visible import make_visible
 
 _MARKER = re.compile(r"(?:⟦U\+[0-9A-F]{4,6}⟧)+")
@@ -33,6 +34,7 @@ def environment(zone: tzinfo) -> Environment:
         "when": lambda moment: _when(moment, zone),
         "seconds_left": clock.seconds_until,
     }
+    templates.globals["note_label"] = NOTE_LABEL
     return templates
 
 
