@@ -24,6 +24,8 @@ IDLE_SECONDS = 300.0
 _PATH = re.compile(r'<((?:"(?:[^"\\]|\\.)*+"|[^<>"])*+)>(.*)|([^\s<>]+)(\s.*|)')
 # RFC 4954 has every server that offers AUTH accept this, and lets it ignore the value.
 _AUTH_PARAMETER = re.compile(r" AUTH=\S+", re.IGNORECASE)
+# aiosmtpd takes "²" for a number, and then fails on it.
+_BAD_SIZE = re.compile(r"\sSIZE=[0-9]*+[^\s0-9]", re.IGNORECASE)
 
 
 class Connection(SMTP):
@@ -141,7 +143,10 @@ class Connection(SMTP):
 
     @syntax("MAIL FROM: <address>", extended=" [SP <mail-parameters>]")
     async def smtp_MAIL(self, arg: str | None) -> None:
-        await super().smtp_MAIL(arg and _AUTH_PARAMETER.sub("", arg))
+        if arg and _BAD_SIZE.search(arg):
+            await self.push("501 5.5.4 SIZE must be a number of bytes.")
+        else:
+            await super().smtp_MAIL(arg and _AUTH_PARAMETER.sub("", arg))
 
     @syntax("DATA")
     async def smtp_DATA(self, arg: str) -> None:
