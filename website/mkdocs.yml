@@ -41,6 +41,7 @@ nav:
   - Agents:
       - Tokens and doors: agents/index.md
       - HTTP: agents/http.md
+      - MCP: agents/mcp.md
   - Reference:
       - Settings: reference/environment-variables.md
       - Commands: reference/commands.md
