@@ -48,6 +48,8 @@ __all__ = [
     "Unanswered",
 ]
 
+_BATCH = 200
+
 
 @dataclass(frozen=True, slots=True)
 class Person:
@@ -110,6 +112,14 @@ class Reviewer:
         self, draft_id: str, by: Person, reason: str | None = None, *, round: int | None = None
     ) -> Draft:
         return await self._store.write(decisions.reject, draft_id, round, str(by), reason)
+
+    async def reject_all(self, by: Person, reason: str | None = None) -> list[Draft]:
+        """Those held now. A batch at a time, so that a running service can write in between."""
+        held, rejected = await self.draft_ids([State.HELD]), []
+        for start in range(0, len(held), _BATCH):
+            batch = held[start : start + _BATCH]
+            rejected += await self._store.write(decisions.reject_held, batch, str(by), reason)
+        return rejected
 
     async def undo(self, draft_id: str, by: Person, *, round: int | None = None) -> Draft:
         return await self._store.write(decisions.undo, draft_id, round, str(by))
@@ -185,6 +195,10 @@ class Reviewer:
             offset=offset,
         )
 
+    async def draft_ids(self, states: Collection[State]) -> list[str]:
+        """Oldest first."""
+        return await self._store.read(drafts.ids, states)
+
     async def changed_since(self, revision: int, limit: int = 100) -> list[Draft]:
         """Drafts whose revision is higher, lowest first, so that a channel can keep a cursor."""
         return await self._store.read(drafts.changed_since, revision, limit)
@@ -230,6 +244,10 @@ class Reviewer:
     async def recall(self, channel: str, name: str) -> Any:
         """What a channel stored under that name, or None."""
         return await self._store.read(facts.get, f"channel:{channel}", name)
+
+    async def recall_many(self, channel: str, names: Collection[str]) -> Mapping[str, Any]:
+        """Without the names under which nothing is stored."""
+        return await self._store.read(facts.among, f"channel:{channel}", names)
 
     async def remember(self, channel: str, values: Mapping[str, Any]) -> None:
         """Store a channel's card ids and cursors as JSON, all or none. None forgets a name."""

@@ -122,7 +122,7 @@ async def test_bad_commands_get_final_answers(home):
     token = home.token()
     commands = [b"x" * 200_000, b"\xff\xfe", b"MAIL FROM:", b"MAIL FROM:<\xff@", b"DATA", b"AUTH"]
     commands += [f"MAIL FROM:<{US}> SIZE={size}".encode() for size in ("9" * 12, "²", "x")]
-    commands += [b"MAIL FROM:<a@b> \xff", b"VRFY <\xff> <", b"AUTH PLAIN !"]
+    commands += [b"MAIL FROM:<a@b> \xff", b"RCPT TO:<\xff> <", b"AUTH PLAIN !"]
 
     def talk():
         with connect(port, token) as client:

@@ -19,6 +19,16 @@ def report(desk: Desk, draft: Draft, as_json: bool = False) -> None:
         _say_what_it_waits_for(desk)
 
 
+def report_rejected(desk: Desk, drafts: list[Draft], as_json: bool) -> None:
+    if as_json:
+        screen.print_json([draft.as_json() for draft in drafts])
+    elif drafts:
+        screen.say(f"Rejected {screen.counted(len(drafts), 'draft')}.", "green")
+        screen.say(f"To hold one again: {desk.command('drafts retry ID')}", "dim")
+    else:
+        screen.say("No draft is held.")
+
+
 def _undo_window(desk: Desk) -> str:
     seconds = desk.reviewer.settings.approvals.undo_seconds
     return f" It can be undone for {seconds:g} s." if seconds else ""

@@ -216,18 +216,26 @@ def edit(
 @app.command("reject")
 def reject(
     ctx: typer.Context,
-    draft_id: DraftId,
+    draft_id: Annotated[str | None, typer.Argument(metavar="[ID]", help="The draft's id.")] = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Every held draft, of every agent and account.")
+    ] = False,
     reason: Annotated[
         str | None, typer.Option("--reason", metavar="TEXT", help="Kept with the draft.")
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Turn a held draft down."""
-    from mailhold.cli.decisions import report
+    """Turn a held draft down, or all of them."""
+    from mailhold.cli.decisions import report, report_rejected
     from mailhold.cli.desk import open_desk
 
+    if everything == (draft_id is not None):
+        ctx.fail("Give either a draft's ID or --all.")
     with open_desk(ctx.obj) as desk:
-        report(desk, desk.do(desk.reviewer.reject(draft_id, desk.person, reason)), as_json)
+        if draft_id is None:
+            report_rejected(desk, desk.do(desk.reviewer.reject_all(desk.person, reason)), as_json)
+        else:
+            report(desk, desk.do(desk.reviewer.reject(draft_id, desk.person, reason)), as_json)
 
 
 @app.command("undo")

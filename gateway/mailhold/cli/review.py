@@ -51,7 +51,7 @@ class Review:
 
     def _show_next(self) -> Card | None:
         desk = self._desk
-        waiting = [draft.id for draft in desk.do(desk.reviewer.drafts(_WAITING))]
+        waiting = desk.do(desk.reviewer.draft_ids(_WAITING))
         left = [draft_id for draft_id in waiting if draft_id not in self._passed]
         screen.say()
         if not left:

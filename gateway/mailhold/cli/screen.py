@@ -6,8 +6,9 @@ import sys
 from collections.abc import Sequence
 from datetime import datetime, tzinfo
 
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console
+from rich.segment import Segment, Segments
 from rich.text import Text
 
 from mailhold.message.visible import make_visible
@@ -70,12 +71,17 @@ def table(heads: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     console = _console(False)
     lines = [heads, *([make_visible(c, one_line=True).expandtabs(1) for c in row] for row in rows)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    for number, cells in enumerate(lines):
+    room = max(_NARROWEST, console.width - _MARGIN) if sys.stdout.isatty() else sys.maxsize
+
+    def laid_out(cells: Sequence[str]) -> str:
         padded = (c + " " * (w - cell_len(c)) for c, w in zip(cells, widths, strict=True))
-        text = Text("  ".join(padded).rstrip(), "" if number else "bold")
-        if sys.stdout.isatty():
-            text.truncate(max(_NARROWEST, console.width - _MARGIN), overflow="ellipsis")
-        console.print(text)
+        line = "  ".join(padded).rstrip()
+        return line if cell_len(line) <= room else f"{set_cell_size(line, room - 1)}…"
+
+    head, *rest = map(laid_out, lines)
+    console.print(Text(head, "bold"))
+    # Rich takes seconds over thousands of rows, and these have no style.
+    console.print(Segments(Segment(f"{line}\n") for line in rest), end="")
 
 
 def when(moment: datetime, zone: tzinfo) -> str:

@@ -1,12 +1,14 @@
 """A person's decisions, each one transaction. Approving queues a draft and never sends it."""
 
+from collections.abc import Collection
+
 from mailhold import clock
 from mailhold.config import Settings
 from mailhold.errors import Refused
 from mailhold.message.model import FrozenMail
 from mailhold.outbound import sent
 from mailhold.outbound.draft import Authority, Draft, Route
-from mailhold.outbound.states import Step, next_state
+from mailhold.outbound.states import State, Step, next_state
 from mailhold.outbound.warnings import warnings_for
 from mailhold.store import Tx, audit, claims, drafts, facts, messages
 
@@ -43,10 +45,19 @@ def approve(
 
 
 def reject(tx: Tx, draft_id: str, round: int | None, by: str, reason: str | None) -> Draft:
+    return _reject(tx, _open_to(tx, Step.REJECT, draft_id, round), by, reason)
+
+
+def reject_held(tx: Tx, draft_ids: Collection[str], by: str, reason: str | None) -> list[Draft]:
+    """Passes over those that someone has decided since they were listed."""
+    held = (draft for draft in drafts.among(tx, draft_ids) if draft.state is State.HELD)
+    return [_reject(tx, draft, by, reason) for draft in held]
+
+
+def _reject(tx: Tx, draft: Draft, by: str, reason: str | None) -> Draft:
     reason = (reason or "").strip().encode(errors="replace").decode()
     if len(reason) > LONGEST_REASON:
         raise Refused(f"A reason can have {LONGEST_REASON:,} characters at most. Shorten it.")
-    draft = _open_to(tx, Step.REJECT, draft_id, round)
     decision = {"decided_by": by, "decided_at": clock.now(), "reason": reason or None}
     return drafts.move(tx, draft, Step.REJECT, by, answer=None, **decision)
 

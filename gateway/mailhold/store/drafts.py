@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Collection, Mapping
 from dataclasses import fields, replace
 from datetime import datetime
+from operator import itemgetter
 from typing import Any
 
 from sqlalchemy import ColumnElement, Row, bindparam, func, insert, select, update
@@ -18,6 +19,8 @@ from mailhold.store.database import Tx
 from mailhold.store.tables import draft_bytes, drafts
 
 _COLUMN_FIELDS = [field.name for field in fields(Draft) if field.name in drafts.c]
+# By position, which is several times quicker than by name.
+_column_values = itemgetter(*map(drafts.c.keys().index, _COLUMN_FIELDS))
 _BY_ID = select(drafts).where(drafts.c.id == bindparam("id"))
 _NO_APPROVAL: dict[str, Any] = {
     **dict.fromkeys(["decided_by", "decided_at", "authority", "route", "release_at"]),
@@ -157,6 +160,16 @@ def listing(
     return matching(tx, *conditions, order=order, limit=limit, offset=offset)
 
 
+def ids(tx: Tx, states: Collection[State]) -> list[str]:
+    """Oldest first."""
+    query = select(drafts.c.id).where(drafts.c.state.in_(states)).order_by(drafts.c.seq)
+    return list(tx.scalars(query))
+
+
+def among(tx: Tx, draft_ids: Collection[str]) -> list[Draft]:
+    return matching(tx, drafts.c.id.in_(draft_ids))
+
+
 def of_agent(
     tx: Tx,
     agent: str,
@@ -228,7 +241,7 @@ def _change(
 
 
 def _draft(row: Row[Any]) -> Draft:
-    values = {name: row._mapping[name] for name in _COLUMN_FIELDS}
+    values = dict(zip(_COLUMN_FIELDS, _column_values(row), strict=True))
     content = row.content
     values |= {
         "state": State(row.state),

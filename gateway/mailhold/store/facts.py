@@ -1,6 +1,6 @@
 """Small named values: the recorded switch, the pause, and what each chat channel remembers."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from sqlalchemy import bindparam, delete, insert, select
@@ -22,6 +22,11 @@ _GET = select(facts.c.value).where(
 
 def get(tx: Tx, scope: str, name: str) -> Any:
     return tx.scalar(_GET, {"scope": scope, "name": name})
+
+
+def among(tx: Tx, scope: str, names: Collection[str]) -> dict[str, Any]:
+    query = select(facts).where(facts.c.scope == scope, facts.c.name.in_(names))
+    return {row.name: row.value for row in tx.execute(query)}
 
 
 def put(tx: Tx, scope: str, values: Mapping[str, Any]) -> None:

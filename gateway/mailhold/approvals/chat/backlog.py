@@ -9,7 +9,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 
 from mailhold.approvals.chat import notices
-from mailhold.approvals.chat.ledger import Ledger
+from mailhold.approvals.chat.ledger import Ledger, PostedCard
 from mailhold.outbound.draft import Draft
 from mailhold.outbound.states import State
 from mailhold.reviewer import Reviewer
@@ -64,10 +64,11 @@ class Backlog:
 
     async def catch_up(self) -> None:
         while drafts := await self._reviewer.changed_since(self._seen):
+            cards = await self._ledger.cards(draft.id for draft in drafts)
             for draft in drafts:
                 is_history = draft.revision <= self._baseline
                 if not is_history or draft.state in _UNDECIDED:
-                    await self.note(draft)
+                    await self._queue(draft, cards.get(draft.id))
             self._seen = drafts[-1].revision
 
     async def save_cursor(self) -> None:
@@ -79,7 +80,10 @@ class Backlog:
 
     async def note(self, draft: Draft) -> None:
         """Put the draft in the queues that its state and the ledger call for, and in no other."""
-        card, news = await self._ledger.card(draft.id), notices.news_of(draft)
+        await self._queue(draft, await self._ledger.card(draft.id))
+
+    async def _queue(self, draft: Draft, card: PostedCard | None) -> None:
+        news = notices.news_of(draft)
         is_untold = news is not None and not await self._ledger.was_told(draft.id, news)
         is_held, is_expired = draft.state is State.HELD, draft.state is State.EXPIRED
         is_urgent = not is_held or draft.supersedes is not None

@@ -1,6 +1,6 @@
 """What a channel has posted, kept in the store so that it outlives a restart."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -51,8 +51,13 @@ class Ledger:
         await tasks.until_stored(lambda: self._reviewer.remember(self._channel, values))
 
     async def card(self, draft_id: str) -> PostedCard | None:
-        found = await self.get(self.here(f"card/{draft_id}"))
-        return PostedCard(**found) if found else None
+        return (await self.cards([draft_id])).get(draft_id)
+
+    async def cards(self, draft_ids: Iterable[str]) -> dict[str, PostedCard]:
+        """By draft, for those that have one."""
+        names = {self.here(f"card/{draft_id}"): draft_id for draft_id in draft_ids}
+        found = await self._reviewer.recall_many(self._channel, names)
+        return {names[name]: PostedCard(**card) for name, card in found.items()}
 
     async def add_card(self, draft_id: str, card: PostedCard, news: str | None) -> None:
         await self.put(
