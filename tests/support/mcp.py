@@ -9,6 +9,8 @@ import httpx2
 from mcp import Client, StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
+from tests.support.http_door import http_door
+
 TRANSPORTS = ("stdio", "http")
 
 
@@ -48,3 +50,13 @@ async def refusal(client, tool, **arguments):
     result = await client.call_tool(tool, arguments)
     assert result.is_error, result.content
     return result.content[0].text
+
+
+@contextlib.asynccontextmanager
+async def mcp_agent(home, transport="http", door=None, mode="auto", **grant):
+    """A client of an open door, with the token of a new agent named "bot"."""
+    async with (
+        http_door(home, **door or {}) as url,
+        mcp_client(url, home.token(**grant), transport, mode=mode) as client,
+    ):
+        yield client

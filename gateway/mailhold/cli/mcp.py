@@ -1,6 +1,7 @@
 """`mailhold mcp`"""
 
 import os
+import signal
 from typing import Annotated
 
 import typer
@@ -31,4 +32,6 @@ def mcp(
 
     from mailhold.doors.mcp.stdio import serve
 
+    # The SDK reads stdin in a thread, which Python would wait for after Ctrl-C.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     asyncio.run(serve(url, token))
