@@ -42,6 +42,7 @@ nav:
       - Tokens and doors: agents/index.md
       - HTTP: agents/http.md
       - MCP: agents/mcp.md
+      - Staging and tests: agents/staging.md
   - Reference:
       - Settings: reference/environment-variables.md
       - Commands: reference/commands.md

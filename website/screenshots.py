@@ -10,6 +10,7 @@ from mailhold import app
 from mailhold.approvals.web.links import login_url
 from mailhold.logs import configure_logging
 from mailhold.sandbox import demo, samples
+from mailhold.sandbox.home import isolate_environment
 from tests.support.browser import chromium, visiting
 
 ASSETS = Path(__file__).parent / "docs" / "assets"
@@ -18,7 +19,7 @@ ASSETS = Path(__file__).parent / "docs" / "assets"
 async def main() -> None:
     configure_logging("warning")
     with tempfile.TemporaryDirectory() as folder:
-        demo.isolate_environment(home := Path(folder))
+        isolate_environment(home := Path(folder))
         async with (
             demo.world(home, None, samples.CANNED_LABEL, lambda _: None) as (settings, customer),
             app.service(settings, samples.canned_agent, customer) as reviewer,

@@ -1,6 +1,6 @@
 """An email gateway for AI agents: the agent reads mail and drafts; only a human sends.
 
-The names in `__all__` are the whole public Python API. Every module is private.
+The names in `__all__` are the whole public Python API. Every module but `testing` is private.
 """
 
 from typing import TYPE_CHECKING, Any

@@ -14,6 +14,7 @@ from mailhold.cli.foreground import Foreground
 from mailhold.cli.handlers import load_handler
 from mailhold.logs import configure_logging
 from mailhold.sandbox import demo, samples
+from mailhold.sandbox.home import isolate_environment
 
 
 def run_demo(
@@ -23,7 +24,7 @@ def run_demo(
     mails = samples.sample_mail() if folder is None else demo.read_mail_folder(folder)
     temporary = tempfile.TemporaryDirectory(prefix="mailhold-demo-", ignore_cleanup_errors=True)
     home = Path(foreground.cleanup.enter_context(temporary))
-    demo.isolate_environment(home)
+    isolate_environment(home)
     foreground.run(_serve(home, mails, agent, port))
 
 

@@ -20,6 +20,7 @@ from mailhold.cli import (
     init,
     inspect,
     mcp,
+    sandbox,
     search,
     service,
     signals,
@@ -34,11 +35,11 @@ from mailhold.message.visible import make_visible
 _SECTIONS = {
     "Get started": ("demo", "init", "doctor", "run"),
     "Review": ("open", "drafts", "unanswered", "pause", "resume"),
-    "Agents": ("agents", "mcp", "skills"),
+    "Agents": ("agents", "mcp", "skills", "sandbox"),
     "Archive": ("sync", "import", "search", "show", "release", "inspect"),
     "Look inside": ("status", "audit", "config"),
 }
-_HANDLE_SIGNALS = ("run", "demo")
+_HANDLE_SIGNALS = ("run", "demo", "sandbox")
 
 
 class _Sections(TyperGroup):
@@ -60,6 +61,7 @@ app = typer.Typer(
     epilog="New here? `mailhold demo` shows the whole flow and needs no account.",
 )
 app.command("demo")(demo.demo)
+app.command("sandbox")(sandbox.sandbox)
 app.command("init")(init.init)
 app.command("doctor")(doctor.doctor)
 app.command("run")(service.run)

@@ -1,38 +1,25 @@
 """A whole mail world on loopback: a mailbox, an SMTP server that relays nothing, and a home."""
 
 import asyncio
-import codecs
 import contextlib
-import os
 import secrets
-import socket
 from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 
-import yaml
-
 from mailhold.approvals.playground import CustomerMail
-from mailhold.config import Settings, load_settings
-from mailhold.config.home import CONFIG_FILE
+from mailhold.config import Settings
 from mailhold.errors import MailholdError, Refused, SettingsError
-from mailhold.message.wire import with_crlf
 from mailhold.reviewer import Reviewer
 from mailhold.sandbox import samples
 from mailhold.sandbox.customer import Customer
+from mailhold.sandbox.home import reserved_ports, write_settings
+from mailhold.sandbox.letters import as_on_the_wire
 from mailhold.sandbox.servers import EmbeddedImap, EmbeddedSmtp
 
 UNDO_SECONDS = 3
 # The embedded mailbox keeps everything in memory.
 MOST_MAIL_BYTES = 200 * 2**20
 _START_SECONDS = 30
-
-
-def isolate_environment(home: Path) -> None:
-    """From here on, whatever reads the settings in this process finds only the demo's."""
-    for name in list(os.environ):
-        if name.upper().startswith(("EMAIL_", "MAILHOLD_")):
-            del os.environ[name]
-    os.environ["MAILHOLD_HOME"] = str(home)
 
 
 def read_mail_folder(folder: Path) -> list[bytes]:
@@ -61,25 +48,15 @@ async def world(
     async with EmbeddedImap(samples.SHOP, password) as imap:
         customer = Customer(imap, agent_label)
         async with EmbeddedSmtp(lambda mail: on_arrival(customer.receive(mail))) as smtp:
-            # All on the account, where the EMAIL_ variables of another terminal do not reach.
             account = {
                 "name": "demo",
                 "address": samples.SHOP,
                 "display_name": samples.SHOP_NAME,
                 "password": password,
-                "imap": {"host": imap.host, "port": imap.port, "security": "none"},
-                "smtp": {"host": smtp.host, "port": smtp.port, "security": "none"},
-                "release": "smtp",
-                "allowed_senders": ["*"],
             }
-            config = {
-                "log_level": "warning",
-                "platforms": {"email": {"suppress_outbound": True, "accounts": [account]}},
-                "approvals": {"undo_seconds": UNDO_SECONDS, "web": {"port": _free_port(port)}},
-            }
-            (home / CONFIG_FILE).touch(0o600)
-            (home / CONFIG_FILE).write_text(yaml.safe_dump(config, sort_keys=False))
-            yield load_settings(home, {}), customer
+            with reserved_ports(port) as (web_port,):
+                approvals = {"undo_seconds": UNDO_SECONDS, "web": {"port": web_port}}
+                yield write_settings(home, account, imap, smtp, approvals=approvals), customer
 
 
 async def until_watching(reviewer: Reviewer) -> None:
@@ -92,18 +69,6 @@ async def until_watching(reviewer: Reviewer) -> None:
 
 
 def _as_on_the_wire(file: Path) -> bytes:
-    raw = file.read_bytes()
-    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raw = raw.decode("utf-16", "replace").encode()
-    if not (raw := raw.removeprefix(codecs.BOM_UTF8).lstrip()):
+    if not (raw := as_on_the_wire(file.read_bytes())):
         raise SettingsError(f"--mail: {file} is empty. Save it again, or remove it.")
-    return with_crlf(raw)
-
-
-def _free_port(wanted: int | None) -> int:
-    try:
-        with socket.create_server(("127.0.0.1", wanted or 0)) as probe:
-            return int(probe.getsockname()[1])
-    except OSError as error:
-        cause = os.strerror(error.errno or 0)
-        raise Refused(f"Port {wanted} cannot be used: {cause}. Leave --port out.") from None
+    return raw

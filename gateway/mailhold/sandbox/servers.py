@@ -19,6 +19,7 @@ from pymap.selected import SelectedMailbox
 from pysasl.hashing import Cleartext
 
 _HOST = "127.0.0.1"
+_FOLDERS = ("Sent", "Drafts")
 
 
 class EmbeddedImap:
@@ -52,9 +53,10 @@ class EmbeddedImap:
         )
         config.apply_context()
         async with backend.login.demo_user_identity.new_session() as session:
-            for name in ("Sent", "Drafts"):
+            for name in _FOLDERS:
                 await session.mailbox_set.add_mailbox(name)
             self._inbox = await session.mailbox_set.get_mailbox("INBOX")
+            self._folders = [await session.mailbox_set.get_mailbox(n) for n in ("INBOX", *_FOLDERS)]
         _announce_earlier_mail(self._inbox)
         self._imap = IMAPServer(backend.login, config)
         self._server = await asyncio.start_server(self._accept, _HOST, 0)
@@ -72,6 +74,10 @@ class EmbeddedImap:
     async def deliver(self, raw: bytes) -> None:
         """Put a mail in INBOX, unread, and wake any client that waits for it."""
         await self._inbox.append(AppendMessage(raw, datetime.now(UTC)), recent=True)
+
+    async def empty(self) -> None:
+        for folder in self._folders:
+            await folder.delete([message.uid async for message in folder.messages()])
 
     def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         # pymap keeps no reference to a client's task, so garbage collection would end it.

@@ -1,0 +1,92 @@
+"""Starts the sandbox, and says where everything is."""
+
+import asyncio
+import contextlib
+import json
+import os
+import shlex
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from mailhold.approvals.web.links import login_url
+from mailhold.cli import screen
+from mailhold.cli.desk import user_name
+from mailhold.cli.foreground import Foreground
+from mailhold.cli.handlers import load_handler
+from mailhold.logs import configure_logging
+from mailhold.sandbox import control
+from mailhold.sandbox.home import isolate_environment
+from mailhold.sandbox.stage import ADDRESS, NAME, Stage, open_stage
+
+
+def run_sandbox(
+    foreground: Foreground,
+    address: str | None,
+    agent: str | None,
+    http_port: int | None,
+    smtp_port: int | None,
+    as_json: bool,
+) -> None:
+    configure_logging("warning")
+    temporary = tempfile.TemporaryDirectory(prefix="mailhold-sandbox-", ignore_cleanup_errors=True)
+    home = Path(foreground.cleanup.enter_context(temporary))
+    isolate_environment(home)
+    stdout = sys.stdout
+
+    async def serve() -> None:
+        mailbox = ADDRESS if address is None else address
+        async with open_stage(home, mailbox, http_port, smtp_port) as stage:
+            os.environ.update(stage.variables)
+            # Not before the home has its settings: the module may build an EmailAdapter.
+            await stage.start(None if agent is None else load_handler(agent))
+            async with control.serve(stage) as control_url:
+                places = await _places(stage, control_url)
+                if as_json:
+                    # One line, so that a script can read it while the sandbox runs on.
+                    print(json.dumps(places), file=stdout, flush=True)
+                else:
+                    _welcome(places)
+                await asyncio.Event().wait()
+
+    # What a handler prints must not get among the JSON.
+    with contextlib.redirect_stdout(sys.stderr if as_json else stdout):
+        foreground.run(serve())
+
+
+async def _places(stage: Stage, control_url: str) -> dict[str, Any]:
+    return {
+        "address": stage.address,
+        "url": stage.url,
+        "agent": NAME,
+        "token": stage.token,
+        "smtp_host": stage.smtp_door.host,
+        "smtp_port": stage.smtp_door.port,
+        "control_url": control_url,
+        "review_url": login_url(stage.settings, await stage.reviewer.login_token(user_name())),
+        "home": str(stage.settings.home),
+    }
+
+
+def _welcome(places: dict[str, Any]) -> None:
+    say = screen.say
+    say()
+    say(f"The sandbox is ready. Its mailbox is {places['address']}, and no mail leaves it.", "bold")
+    say()
+    say("For the agent:", "bold")
+    say(f"  export MAILHOLD_URL={places['url']} MAILHOLD_TOKEN={places['token']}")
+    say(f"  MCP:  {places['url']}/mcp")
+    say(f"  SMTP: {places['smtp_host']}:{places['smtp_port']}, as {NAME} with the token")
+    say()
+    say("For you:", "bold")
+    say(f"  CONTROL={places['control_url']}")
+    say("""  curl $CONTROL/inbox -d '{"subject": "Order 7", "text": "Where is it?"}'""")
+    say("  curl $CONTROL/drafts")
+    say("  curl -X POST $CONTROL/drafts/ID/approve")
+    say("  curl $CONTROL/sink")
+    say("  curl -X POST $CONTROL/reset")
+    say(f"  Review page:  {places['review_url']}")
+    say(f"  Commands:     mailhold --home {shlex.quote(places['home'])} drafts review")
+    say()
+    say("Ctrl-C stops the sandbox and removes its home.", "dim")
