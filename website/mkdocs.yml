@@ -42,6 +42,8 @@ nav:
       - Tokens and doors: agents/index.md
       - HTTP: agents/http.md
       - MCP: agents/mcp.md
+      - Skills and the notifier: agents/skills.md
+      - The responder: agents/responder.md
       - Staging and tests: agents/staging.md
   - Reference:
       - Settings: reference/environment-variables.md
