@@ -41,6 +41,7 @@ def listing(
                     "from": each.mail.message.sender and each.mail.message.sender.address,
                     "subject": each.mail.message.subject,
                     "reason": each.reason,
+                    "note": each.note,
                     "pending": each.pending,
                     "failed": each.failed,
                 }
@@ -57,6 +58,8 @@ def listing(
             screen.field("From", view.sender)
             screen.field("Subject", view.subject)
             screen.field("Reason", each.reason, "yellow" if each.failed else "")
+            if each.note:
+                screen.field("Agent", each.note, "dim")
         screen.say(f"To hand one to the agent: {desk.command('unanswered ask REF')}", "dim")
     if total > len(found) == limit:
         screen.note(f"These are the newest {limit:,} of {total:,}. --limit shows more.")
