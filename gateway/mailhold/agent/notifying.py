@@ -1,6 +1,6 @@
 """An agent's own notifier: whether and how often it is woken. Only the owner says by what."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from mailhold.agent.view import View
@@ -27,6 +27,11 @@ class Notifying:
     async def newest_arrival(self, after: int = 0) -> int:
         accounts = self._view.account_names
         return await self._view.store.read(notifiers.newest_arrival, accounts, after)
+
+    async def needing_work(self, refs: Sequence[str]) -> list[str]:
+        name = self._view.grant.name
+        awaiting = await self._view.store.read(notifiers.awaiting_approval, name, refs)
+        return [ref for ref in refs if ref not in awaiting]
 
     async def has_events_in_hand(self) -> bool:
         return await self._view.store.read(notifiers.has_events_in_hand, self._view.grant.name)

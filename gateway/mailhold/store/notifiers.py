@@ -10,9 +10,10 @@ from pydantic import TypeAdapter
 from sqlalchemy import select
 
 from mailhold import clock
+from mailhold.outbound.states import State
 from mailhold.store import facts
 from mailhold.store.database import Tx
-from mailhold.store.tables import deliveries, events, messages
+from mailhold.store.tables import deliveries, drafts, events, messages
 
 _SCOPE = "notifier"
 _POLLS_KEPT = 20
@@ -86,6 +87,13 @@ def newest_arrival(tx: Tx, accounts: Sequence[str], after: int) -> int:
     newer = select(events.c.id).join(messages).where(events.c.id > after)
     ours = newer.where(events.c.refusal.is_(None), messages.c.account.in_(accounts))
     return tx.scalar(ours.order_by(events.c.id.desc()).limit(1)) or after
+
+
+def awaiting_approval(tx: Tx, agent: str, refs: Sequence[str]) -> set[str]:
+    """Those mails for which a draft of this agent's is still on its way."""
+    found = select(*drafts.c["parent_ref", "agent", "state"]).where(drafts.c.parent_ref.in_(refs))
+    on_its_way = (State.HELD, State.APPROVED, State.SENDING)
+    return {ref for ref, by, state in tx.execute(found) if by == agent and state in on_its_way}
 
 
 def has_events_in_hand(tx: Tx, agent: str) -> bool:

@@ -54,19 +54,25 @@ class Process:
         self._seconds = seconds
         self.running = (process.pid, clock.after(seconds))
 
+    @property
+    def is_over(self) -> bool:
+        return self._process.returncode is not None
+
     async def finish(self) -> None:
         try:
             async with asyncio.timeout(self._seconds):
                 await self._process.communicate(self._prompt.encode())
         except TimeoutError:
-            raise NotWoken(f"The command was stopped after {self._seconds:g} s.") from None
+            raise NotWoken(
+                f"The command took over {self._seconds:g} s (timeout_seconds)."
+            ) from None
         finally:
             await self.stop()
         if status := self._process.returncode:
             raise NotWoken(f"The command ended with status {status}. Try it by hand.")
 
     async def stop(self) -> None:
-        if self._process.returncode is not None:
+        if self.is_over:
             return
         try:
             self._signal(signal.SIGTERM)

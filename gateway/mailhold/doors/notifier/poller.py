@@ -29,6 +29,7 @@ class Poller:
         self._waker = waker
         self._url = url
         self._round: asyncio.Task[None] | None = None
+        self._work: Round | None = None
 
     async def run(self) -> NoReturn:
         try:
@@ -62,7 +63,7 @@ class Poller:
         if await self._is_busy(agent, notifier):
             return await _record(agent, Outcome.BUSY, failures=0)
         dealt_with = {"arrival": arrival, "failures": 0, "running": None}
-        refs = await agent.boxes.waiting(notifier.unread_only)
+        refs = await agent.notifier.needing_work(await agent.boxes.waiting(notifier.unread_only))
         if not refs:
             return await _record(agent, Outcome.EMPTY, **dealt_with, announced=None)
         digest = hashlib.sha256(" ".join(sorted(refs)).encode()).hexdigest()
@@ -77,6 +78,7 @@ class Poller:
             return await _record(agent, Outcome.ERROR, str(error), failures=notifier.failures + 1)
         recorded = asyncio.Event()
         if work:
+            self._work = work
             self._round = asyncio.create_task(self._watch(work, recorded))
         try:
             return await _record(
@@ -93,6 +95,9 @@ class Poller:
 
     async def _is_busy(self, agent: Agent, notifier: Notifier) -> bool:
         if self._round and not self._round.done():
+            return True
+        # A command that became another user cannot be stopped, and outlasts its time limit.
+        if self._work and not self._work.is_over:
             return True
         if notifier.running and still_runs(*notifier.running):
             return True

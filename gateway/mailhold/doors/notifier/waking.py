@@ -53,6 +53,9 @@ class Round(Protocol):
     @property
     def running(self) -> tuple[int, datetime]: ...
 
+    @property
+    def is_over(self) -> bool: ...
+
     async def finish(self) -> None:
         """Raises `NotWoken` if it failed. Cancelling this ends the work."""
 
