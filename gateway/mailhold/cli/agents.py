@@ -66,11 +66,12 @@ def add(
         settings = desk.reviewer.settings
         names = dict.fromkeys(settings.account(each).name for each in accounts or [None])
         grant = Grant(name, tuple(names), Rights(rights), whole_mailbox, rate or DEFAULT_PER_MINUTE)
+        # First, so that a folder that cannot be written costs no token.
+        placed = skills.install_into(runtime) if runtime else []
         token = desk.do(desk.reviewer.add_agent(grant, desk.person, replace=replace))
     shown = {**_as_json(grant), "token": token}
     if runtime:
         try:
-            placed = runtime.install()
             runtime.save(token, (settings.doors.http or Http()).local_url)
         except OSError as error:
             raise MailholdError(

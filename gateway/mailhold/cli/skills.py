@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mailhold.cli.options import Json
+from mailhold.errors import MailholdError
 
 if TYPE_CHECKING:
     from mailhold.doors.skills.install import Placed, Runtime
@@ -39,7 +40,7 @@ def install(
     from mailhold.cli import screen
 
     runtime = runtime_at(tool, dest)
-    placed = runtime.install()
+    placed = install_into(runtime)
     report(placed, as_json)
     if as_json:
         screen.print_json({"skills": listed(placed)})
@@ -60,6 +61,16 @@ def runtime_at(tool: Tool, dest: str) -> "Runtime":
     if not dest.strip() or (home.exists() and not home.is_dir()):
         raise typer.BadParameter("it must be a folder.", param_hint="--dest")
     return Runtime(tool, home)
+
+
+def install_into(runtime: "Runtime") -> "list[Placed]":
+    try:
+        return runtime.install()
+    except OSError as error:
+        raise MailholdError(
+            f"{error.filename or 'A skill'} cannot be written ({error.strerror}). "
+            "Choose another --dest, or mend that."
+        ) from None
 
 
 def report(placed: "list[Placed]", as_json: bool) -> None:
