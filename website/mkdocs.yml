@@ -40,6 +40,7 @@ nav:
       - Telegram: user-guide/approvals/telegram.md
   - Agents:
       - Tokens and doors: agents/index.md
+      - Hermes Agent: agents/hermes.md
       - HTTP: agents/http.md
       - MCP: agents/mcp.md
       - Skills and the notifier: agents/skills.md

@@ -16,6 +16,7 @@ from mailhold.cli import (
     demo,
     doctor,
     drafts,
+    hermes,
     importing,
     init,
     inspect,
@@ -35,7 +36,7 @@ from mailhold.message.visible import make_visible
 _SECTIONS = {
     "Get started": ("demo", "init", "doctor", "run"),
     "Review": ("open", "drafts", "unanswered", "pause", "resume"),
-    "Agents": ("agents", "mcp", "skills", "sandbox"),
+    "Agents": ("agents", "hermes", "mcp", "skills", "sandbox"),
     "Archive": ("sync", "import", "search", "show", "release", "inspect"),
     "Look inside": ("status", "audit", "config"),
 }
@@ -79,6 +80,7 @@ app.command("resume")(status.resume)
 app.add_typer(drafts.app, name="drafts")
 app.add_typer(unanswered.app, name="unanswered")
 app.add_typer(agents.app, name="agents")
+app.add_typer(hermes.app, name="hermes")
 app.add_typer(skills.app, name="skills")
 app.add_typer(audit.app, name="audit")
 app.add_typer(config.app, name="config")

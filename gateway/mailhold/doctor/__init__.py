@@ -8,6 +8,7 @@ from mailhold import holding
 from mailhold.config import Account, Mode, Settings, Telegram
 from mailhold.doctor import machine
 from mailhold.doctor.finding import Finding, Result, in_time
+from mailhold.doctor.hermes import check_hermes
 from mailhold.doctor.mailbox import check_mailbox
 from mailhold.errors import MailholdError, Refused
 from mailhold.outbound.courier import Courier
@@ -49,6 +50,7 @@ async def examine(settings: Settings) -> list[Finding]:
             *(finding for found in accounts for finding in found),
             *telegram,
             *await _models(settings),
+            *await check_hermes(settings, store),
             machine.check_web_port(settings, status.running),
             Finding("trust", Result.WARNING, _TRUST),
         ]

@@ -1,1 +1,1 @@
-"""The work behind `mailhold init`: gathering the answers, and writing the home."""
+"""The work behind `mailhold init` and `mailhold hermes install`."""
