@@ -16,7 +16,7 @@ TRANSPORTS = ("stdio", "http")
 
 @contextlib.asynccontextmanager
 async def mcp_client(url, token, transport, *, env=None, mode="auto"):
-    """`url` is the door's base URL. `mode="legacy"` starts with `initialize`, as most clients do."""
+    """`url` is the door's base URL. `mode="legacy"` starts with `initialize`."""
     async with contextlib.AsyncExitStack() as stack:
         if transport == "stdio":
             command = StdioServerParameters(
