@@ -21,7 +21,7 @@ demo: $(VENV)/run.installed
 test: $(VENV)/test.installed
 	$(BIN)/pytest -n auto --maxprocesses 4 -m "not peers" $(ARGS)
 
-PEERS := .venv-hermes/bin/hermes .venv-schemathesis/bin/st
+PEERS := .venv-houmao/bin/houmao-mgr .venv-hermes/bin/hermes .venv-schemathesis/bin/st
 
 test-peers: $(VENV)/test.installed $(PEERS)
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile -m peers $(ARGS)
@@ -58,6 +58,10 @@ $(VENV)/%.installed: requirements/%.txt pyproject.toml | $(BIN)/pip
 .venv-hermes/bin/hermes:
 	$(PYTHON) -m venv .venv-hermes
 	.venv-hermes/bin/pip install --quiet --disable-pip-version-check hermes-agent==0.19.0
+
+.venv-houmao/bin/houmao-mgr:
+	$(PYTHON) -m venv .venv-houmao
+	.venv-houmao/bin/pip install --quiet --disable-pip-version-check houmao==2.4.0
 
 .venv-schemathesis/bin/st:
 	$(PYTHON) -m venv .venv-schemathesis

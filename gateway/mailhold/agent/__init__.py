@@ -6,8 +6,10 @@ Every door gets an `Agent` from `Agents`, once for each request, and acts throug
 from mailhold.agent.boxes import Boxes
 from mailhold.agent.drafting import Drafting, Propose
 from mailhold.agent.events import Events
+from mailhold.agent.filing import Filing
 from mailhold.agent.notifying import Notifying
 from mailhold.agent.pace import Pace
+from mailhold.agent.posting import Posting
 from mailhold.agent.reading import Reading
 from mailhold.agent.view import View
 from mailhold.config import Mode, Settings
@@ -30,6 +32,8 @@ class Agent:
         self.drafts = Drafting(view, propose)
         self.events = Events(view)
         self.boxes = Boxes(view)
+        self.filing = Filing(view, self.boxes)
+        self.posting = Posting(view, self.boxes, self.drafts)
         self.notifier = Notifying(view)
 
     async def mode(self) -> Mode:

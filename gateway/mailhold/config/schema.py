@@ -259,6 +259,7 @@ class Limits(Section):
     max_attachment_bytes: values.Size = 25 * 2**20
     max_recipients: PositiveInt = 100
     max_held_per_agent: PositiveInt = 10_000
+    max_removals_per_hour: int = Field(default=200, ge=0)
 
 
 class Handler(Section):

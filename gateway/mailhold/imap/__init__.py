@@ -1,4 +1,4 @@
-"""An IMAP client that reads, appends and creates folders, and can change nothing else."""
+"""An IMAP client that reads, appends and creates folders. Other changes are in `editing`."""
 
 from mailhold.imap.client import Session
 from mailhold.imap.errors import CommandRefused, ImapError, LoginRefused

@@ -25,6 +25,7 @@ _STATE_AFTER = {
     "LOGIN": aioimaplib.AUTH,
     "AUTHENTICATE": aioimaplib.AUTH,
     "EXAMINE": aioimaplib.SELECTED,
+    "SELECT": aioimaplib.SELECTED,
 }
 
 
@@ -144,7 +145,7 @@ class Connection(aioimaplib.IMAP4ClientProtocol):  # type: ignore[misc]
             self._raise_failure()
         done = responses[-1]
         if done.kind != "OK":
-            if name == "EXAMINE":
+            if name in ("EXAMINE", "SELECT"):
                 self.state = aioimaplib.AUTH
             refusal = f"The IMAP server {self.address} refused {verb}: {self.quote(done)}."
             raise CommandRefused(refusal, done.code[0], responses)

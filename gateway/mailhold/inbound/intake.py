@@ -53,7 +53,7 @@ def store_batch(tx: Tx, settings: Settings, batch: Batch) -> int:
         elif mail := to_keep(settings, item.mail, is_arrival=item.is_recent, is_sent=is_sent):
             kept.append(replace(item, mail=mail))
     if is_sent:
-        refs, new = _keep_sent(tx, folder, kept, ours)
+        refs, new = _keep_sent(tx, settings, folder, kept, ours)
     else:
         refs, new = _keep_received(tx, settings.account(folder.account), folder, kept, ours)
     placed: dict[int, tuple[str | None, int]] = dict.fromkeys(batch.unwanted, (None, 0))
@@ -102,7 +102,11 @@ def _keep_received(
 
 
 def _keep_sent(
-    tx: Tx, folder: Folder, fetched: Sequence[Fetched], ours: Mapping[str, Draft]
+    tx: Tx,
+    settings: Settings,
+    folder: Folder,
+    fetched: Sequence[Fetched],
+    ours: Mapping[str, Draft],
 ) -> tuple[dict[int, str], int]:
     refs, others = {}, []
     for item in fetched:
@@ -113,6 +117,7 @@ def _keep_sent(
             continue
         draft = drafts.get(tx, draft.id)
         if draft.sent_ref is None:
+            sent.owe_answered_flag(tx, settings, draft)
             messages.add(tx, folder.account, [item.mail], sent=True, on_server=True)
         else:
             # One message, whatever the provider did to its copy, and known by both its ids.

@@ -6,10 +6,11 @@ from functools import partial
 import structlog
 
 from mailhold import tasks
-from mailhold.config import Settings
+from mailhold.config import Access, Settings
 from mailhold.inbound import keeping
 from mailhold.inbound.feed import Consume, Feed
 from mailhold.inbound.watch import Watcher
+from mailhold.organize import upkeep
 from mailhold.store import Store, events
 from mailhold.store.events import Delivery
 
@@ -45,6 +46,10 @@ class Mailroom:
                 else:
                     log.warning("no imap.host, so no mail is read", account=account.name)
             self._tasks = [asyncio.create_task(watcher.run()) for watcher in self._watchers]
+            for account in settings.accounts:
+                if account.access is Access.ORGANIZE:
+                    tidying = partial(upkeep.run, account, self._store)
+                    self._tasks.append(asyncio.create_task(tasks.supervise("organize", tidying)))
             sweeping = partial(keeping.sweep_forever, settings, self._store)
             self._tasks.append(asyncio.create_task(tasks.supervise("retention", sweeping)))
             self._start_feed()

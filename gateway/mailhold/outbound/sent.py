@@ -3,12 +3,12 @@
 from typing import Any
 
 from mailhold import clock
-from mailhold.config import Settings
+from mailhold.config import Access, Settings
 from mailhold.message.incoming import RawMail, read_mail
 from mailhold.message.wire import with_bcc, with_date
 from mailhold.outbound.draft import Draft, Route
 from mailhold.outbound.states import Step, next_state
-from mailhold.store import Tx, drafts, messages
+from mailhold.store import Tx, drafts, messages, owed_flags
 
 # Time for a server that files its own copy to do so, before we look for one.
 COPY_GRACE_SECONDS = 3
@@ -26,7 +26,14 @@ def record(
         changes["sent_ref"] = messages.ref_of(draft.account, mail.identity)
         if any(a.name == draft.account and a.save_sent for a in settings.accounts):
             changes["copy_due_at"] = clock.after(COPY_GRACE_SECONDS)
+    owe_answered_flag(tx, settings, draft)
     return drafts.move(tx, draft, step, by, answer=answer, **changes)
+
+
+def owe_answered_flag(tx: Tx, settings: Settings, draft: Draft) -> None:
+    organized = [each.name for each in settings.accounts if each.access is Access.ORGANIZE]
+    if draft.parent_ref and not draft.is_forward and draft.account in organized:
+        owed_flags.add(tx, draft.account, draft.parent_ref)
 
 
 def as_released(tx: Tx, settings: Settings, draft: Draft) -> bytes:

@@ -21,7 +21,7 @@ INBOX, SENT, ARCHIVE, QUARANTINE = "inbox", "sent", "archive", "quarantine"
 class Viewer:
     agent: str
     account: str
-    # Its changes reach the server, so its marks count only for mail that the sync does not see.
+    # Its moves and flags reach the server, which therefore has the last word on them.
     organizes: bool
 
 
@@ -55,10 +55,7 @@ _SERVER_BOX = f"""CASE
 _BOX = f"""CASE
     WHEN k.box IS NULL OR :organizes AND {_SERVER_BOX} = '{INBOX}' THEN {_SERVER_BOX}
     ELSE k.box END"""
-_IS_READ = f"""CASE
-    WHEN k.is_read IS NOT NULL AND NOT (:organizes AND {_located()}) THEN k.is_read
-    ELSE NOT {_located(f"l.flags & {Flags.UNREAD:d}")} OR :organizes AND EXISTS (
-        SELECT 1 FROM owed_flags o WHERE o.position = c.position AND o.flag = 'seen') END"""
+_IS_READ = f"coalesce(k.is_read, NOT {_located(f'l.flags & {Flags.UNREAD:d}')})"
 _IS_ANSWERED = f"""(CASE
     WHEN k.is_answered IS NOT NULL AND NOT (:organizes AND {_located()}) THEN k.is_answered
     ELSE {_located(f"l.flags & {Flags.ANSWERED:d}")} END OR EXISTS (
@@ -132,6 +129,13 @@ def mark(
         this = (marks.c.agent == viewer.agent, marks.c.position == position)
         if values and not tx.execute(update(marks).where(*this), values).rowcount:
             tx.execute(insert(marks), {"agent": viewer.agent, "position": position, **values})
+
+
+def follow_seen(tx: Tx, viewer: Viewer, of: Collection[int]) -> None:
+    """Let the server's flag say again whether these are read, where the sync sees it."""
+    located = [position for position, is_so in _select(tx, viewer, _located(), of) if is_so]
+    theirs = (marks.c.agent == viewer.agent, marks.c.position.in_(located))
+    tx.execute(update(marks).where(*theirs).values(is_read=None))
 
 
 def draft_ids(tx: Tx, agent: str, sent_refs: Collection[str]) -> Mapping[str, str]:

@@ -11,15 +11,9 @@ from mailhold import clock
 from mailhold.agent.notifying import Notifier, Poll
 from mailhold.config.schema import LONGEST_INTERVAL
 from mailhold.doors.http.guard import Caller
-from mailhold.doors.http.shapes import Asked
+from mailhold.doors.http.shapes import Asked, storable
 
 router = APIRouter(prefix="/v1/mail-notifier", tags=["notifier"])
-
-
-def _storable(text: str) -> str:
-    if "\0" in text or text.encode(errors="replace").decode() != text:
-        raise ValueError("must be text, without NUL")
-    return text
 
 
 def _true(value: bool) -> bool:
@@ -33,8 +27,8 @@ ErrorPolicy = Literal["continue_current", "clear_context"]
 Render = Literal["enabled", "disabled"]
 AuthMode = Literal["permissive-log", "required"]
 Verifier = Literal["none", "shared-token"]
-Appendix = Annotated[str, Field(max_length=4000), AfterValidator(_storable)]
-Token = Annotated[str, Field(max_length=500, pattern=r"\S"), AfterValidator(_storable)]
+Appendix = Annotated[str, Field(max_length=4000), AfterValidator(storable)]
+Token = Annotated[str, Field(max_length=500, pattern=r"\S"), AfterValidator(storable)]
 Chars = Annotated[int, Field(ge=1, le=10**9)]
 
 
