@@ -12,6 +12,8 @@ from mailhold import testing
 from tests.support.needs import missing
 
 PAGE = (Path(__file__).parents[2] / "website/docs/agents/staging.md").read_text()
+# Without it pytest-asyncio warns.
+LOOP_SCOPE = "asyncio_default_fixture_loop_scope=function"
 
 
 def examples(language):
@@ -25,7 +27,7 @@ def test_the_pytest_examples_pass_in_a_project_whose_owner_is_live(home, smtp, t
     for number, source in enumerate(tests):
         (tmp_path / f"test_{number}.py").write_text(source)
     done = subprocess.run(
-        [sys.executable, "-m", "pytest", "-q", "-W", "error", "-p", "asyncio"],
+        [sys.executable, "-m", "pytest", "-q", "-W", "error", "-p", "asyncio", "-o", LOOP_SCOPE],
         cwd=tmp_path,
         env={**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
         capture_output=True,

@@ -41,9 +41,11 @@ def write_settings(
         "release": "smtp",
         "allowed_senders": ["*"],
     }
+    # IDLE tells only of the inbox, and nobody here should wait long for a copy in Sent.
+    email = {"suppress_outbound": True, "poll_interval": 1, "accounts": [entry]}
     config = {
         "log_level": "warning",
-        "platforms": {"email": {"suppress_outbound": True, "accounts": [entry]}},
+        "platforms": {"email": email},
         **sections,
     }
     (home / CONFIG_FILE).touch(0o600)
