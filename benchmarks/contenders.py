@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
 
+from benchmarks.figures import cpu_seconds
 from tests.support import tls
 from tests.support.dovecot import Mailbox
 from tests.support.rig import Home, account_entry
@@ -31,8 +32,7 @@ class Contender:
         return {key: float(at) for at, key in map(str.split, lines)}
 
     def cpu_seconds(self):
-        fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+        return cpu_seconds(self.pid)
 
 
 @contextlib.contextmanager

@@ -24,6 +24,11 @@ def show(label, seconds):
     )
 
 
+def cpu_seconds(pid):
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
 def megabytes_in(folder):
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 2**20
 

@@ -86,8 +86,10 @@ class Drafting:
         """Ready-made MIME, for the account that its From names."""
         self._view.require(Rights.DRAFT)
         limits.check_size(len(mime), self._view.settings)
-        headers = await asyncio.to_thread(parse_headers, mime)
-        account = headers.sender and self.account_of(headers.sender.address)
+        account = None
+        if len(self._view.accounts) > 1:
+            headers = await asyncio.to_thread(parse_headers, mime)
+            account = headers.sender and self.account_of(headers.sender.address)
         name = (account or self._view.account()).name
         return await self._propose(Proposal(self._name, mime, name, recipients=recipients))
 

@@ -23,6 +23,9 @@ log = structlog.get_logger()
 # How long a stop waits for mail in flight, which would otherwise end as `unknown`.
 GRACE_SECONDS = 8
 
+# While others write without a pause, a round after each write would only hold them up.
+_REST_IN_A_FLOOD = 0.05
+
 
 class Courier:
     def __init__(self, settings: Settings, store: Store) -> None:
@@ -57,7 +60,10 @@ class Courier:
         with self._store.changes.listen() as changed:
             try:
                 while not (standing_in and await self._may_step_down()):
-                    await tasks.wait(changed, clock.seconds_until(await self._round(changed)))
+                    due = await self._round(changed)
+                    if changed.is_set() and not self._sending:
+                        await asyncio.sleep(_REST_IN_A_FLOOD)
+                    await tasks.wait(changed, clock.seconds_until(due))
             finally:
                 await self._wind_down()
 

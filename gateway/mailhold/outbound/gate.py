@@ -62,7 +62,7 @@ class Gate:
         else:
             limits.check_before_composing(proposal.mail, self._settings)
             frozen = await asyncio.to_thread(self._freeze, proposal, proposal.mail)
-            draft, is_new = await self._store.write(self._add_once, frozen, live)
+            draft, is_new = await self._store.write_together(self._add_once, frozen, live)
         if is_new and draft.state is State.HELD:
             log.info(
                 "mail held",

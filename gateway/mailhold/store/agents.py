@@ -5,8 +5,9 @@ import secrets
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from enum import StrEnum
+from typing import Any
 
-from sqlalchemy import ColumnElement, delete, insert, select
+from sqlalchemy import ColumnElement, Row, bindparam, delete, insert, select
 
 from mailhold import clock
 from mailhold.errors import NotFound, Refused
@@ -22,6 +23,8 @@ DEFAULT_AGENT, RESPONDER = "default", "responder"
 # It lets secret scanners, ours too, know a token when they see one.
 TOKEN_PREFIX = "mh_"
 DEFAULT_PER_MINUTE = 3000
+
+_WITH_TOKEN = select(agents).where(agents.c.token_hash == bindparam("hash"))
 
 
 class Rights(StrEnum):
@@ -79,7 +82,8 @@ def revoke(tx: Tx, name: str, by: str) -> None:
 
 
 def with_token(tx: Tx, token: str) -> Grant | None:
-    return next(iter(listing(tx, agents.c.token_hash == hash_of(token))), None)
+    row = tx.execute(_WITH_TOKEN, {"hash": hash_of(token)}).first()
+    return None if row is None else _grant(row)
 
 
 def named(tx: Tx, name: str) -> Grant | None:
@@ -88,9 +92,9 @@ def named(tx: Tx, name: str) -> Grant | None:
 
 def listing(tx: Tx, *conditions: ColumnElement[bool]) -> list[Grant]:
     rows = tx.execute(select(agents).where(*conditions).order_by(agents.c.name))
-    return [
-        Grant(
-            r.name, tuple(r.accounts), Rights(r.rights), r.whole_mailbox, r.per_minute, r.created_at
-        )
-        for r in rows
-    ]
+    return [_grant(row) for row in rows]
+
+
+def _grant(row: Row[Any]) -> Grant:
+    accounts, rights = tuple(row.accounts), Rights(row.rights)
+    return Grant(row.name, accounts, rights, row.whole_mailbox, row.per_minute, row.created_at)

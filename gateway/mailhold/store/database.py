@@ -7,7 +7,7 @@ import sqlite3
 import time
 import weakref
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -20,6 +20,7 @@ from mailhold.errors import StoreError
 from mailhold.store import schema
 from mailhold.store.changes import Changes
 from mailhold.store.locks import Lock
+from mailhold.store.sharing import SharedWrites
 
 Tx: TypeAlias = Connection
 P = ParamSpec("P")
@@ -44,6 +45,7 @@ class Store:
         )
         # One writer, so that this process's writes queue in order instead of spinning on a lock.
         self._writer = ThreadPoolExecutor(1, "mailhold-write")
+        self._shared = SharedWrites(partial(self._write, is_urgent=True))
         self._readers = ThreadPoolExecutor(3, "mailhold-read")
         self._dispose = weakref.finalize(self, self._engine.dispose)
         try:
@@ -68,6 +70,14 @@ class Store:
         """On return the change is on disk. If the caller is cancelled, it may be so too."""
         work = partial(self._write, lambda tx: change(tx, *args, **kwargs), is_urgent=True)
         return await asyncio.get_running_loop().run_in_executor(self._writer, work)
+
+    async def write_together(
+        self, change: Callable[Concatenate[Tx, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Like `write`, for a change that comes in floods. It may be rolled back and run again."""
+        outcome: Future[T] = self._shared.add(lambda tx: change(tx, *args, **kwargs))
+        self._writer.submit(self._shared.flush)
+        return await asyncio.wrap_future(outcome)
 
     async def write_when_quiet(
         self, change: Callable[Concatenate[Tx, P], T], /, *args: P.args, **kwargs: P.kwargs

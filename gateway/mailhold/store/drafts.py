@@ -22,6 +22,10 @@ _COLUMN_FIELDS = [field.name for field in fields(Draft) if field.name in drafts.
 # By position, which is several times quicker than by name.
 _column_values = itemgetter(*map(drafts.c.keys().index, _COLUMN_FIELDS))
 _BY_ID = select(drafts).where(drafts.c.id == bindparam("id"))
+_INSERT, _INSERT_BYTES = insert(drafts), insert(draft_bytes)
+_UPDATE = update(drafts).where(
+    drafts.c.id == bindparam("draft_id"), drafts.c.revision == bindparam("seen_revision")
+)
 _NO_APPROVAL: dict[str, Any] = {
     **dict.fromkeys(["decided_by", "decided_at", "authority", "route", "release_at"]),
     **dict.fromkeys(["reason", "error"]),
@@ -75,8 +79,8 @@ def add(
         "copy_failures": 0,
         "content": content,
     }
-    tx.execute(insert(drafts), row | columns)
-    tx.execute(insert(draft_bytes), {"draft_id": draft_id, "raw": mail.raw})
+    tx.execute(_INSERT, row | columns)
+    tx.execute(_INSERT_BYTES, {"draft_id": draft_id, "raw": mail.raw})
     return get(tx, draft_id)
 
 
@@ -234,8 +238,8 @@ def _change(
         **{name: changes.get(name) for name in logged},
     )
     changes = {**changes, "revision": revision}
-    unchanged = (drafts.c.id == draft.id) & (drafts.c.revision == draft.revision)
-    if tx.execute(update(drafts).where(unchanged), changes).rowcount != 1:
+    unchanged = {"draft_id": draft.id, "seen_revision": draft.revision}
+    if tx.execute(_UPDATE, changes | unchanged).rowcount != 1:
         raise Refused(f"Draft {draft.id} changed in the meantime. Look at it again.")
     return replace(draft, **{name: changes[name] for name in changes if name in _COLUMN_FIELDS})
 

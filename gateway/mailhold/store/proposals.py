@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from sqlalchemy import ColumnElement, func, insert, select
+from sqlalchemy import ColumnElement, bindparam, func, insert, select
 
 from mailhold import clock
 from mailhold.outbound.draft import Draft
@@ -15,6 +15,13 @@ from mailhold.store.tables import drafts, idempotency_keys
 # Mail that answers nothing may rightly be sent again later, such as a daily report.
 REPEAT_WINDOW = timedelta(minutes=10)
 _UNFINISHED = (State.HELD, State.APPROVED, State.SENDING, State.UNKNOWN)
+# Every new draft asks these, and building a statement costs more than running it.
+_ANY_WITH_FINGERPRINT = (
+    select(drafts.c.seq).where(drafts.c.fingerprint == bindparam("fingerprint")).limit(1)
+)
+_COUNT_HELD = select(func.count()).where(
+    drafts.c.agent == bindparam("agent"), drafts.c.state == State.HELD
+)
 
 
 def with_key(tx: Tx, agent: str, key: str) -> Draft | None:
@@ -30,6 +37,8 @@ def remember_key(tx: Tx, agent: str, key: str, draft_id: str) -> None:
 def with_content(
     tx: Tx, agent: str, account: str, parent_ref: str | None, fingerprint: str, event_id: int | None
 ) -> Draft | None:
+    if tx.scalar(_ANY_WITH_FINGERPRINT, {"fingerprint": fingerprint}) is None:
+        return None
     same = [drafts.c.fingerprint == fingerprint, drafts.c.parent_ref == parent_ref]
     if parent_ref is None:
         recent = drafts.c.created_at > clock.now() - REPEAT_WINDOW
@@ -42,7 +51,7 @@ def with_content(
 
 
 def count_held(tx: Tx, agent: str) -> int:
-    return _count(tx, drafts.c.agent == agent, drafts.c.state == State.HELD)
+    return tx.scalar(_COUNT_HELD, {"agent": agent}) or 0
 
 
 def count_answers(tx: Tx, parent_ref: str) -> int:

@@ -3,13 +3,16 @@
 from collections.abc import Mapping, Sequence
 from itertools import chain
 
-from sqlalchemy import insert, select, update
+from sqlalchemy import bindparam, insert, select, update
 
 from mailhold.message.model import Message
 from mailhold.store.database import Tx
 from mailhold.store.tables import drafts, messages, thread_links
 
 MOST_REFERENCES = 50
+
+_THREAD_OF = select(thread_links.c.thread_ref).where(thread_links.c.key == bindparam("key"))
+_LINK = insert(thread_links)
 
 
 def keys_of(message: Message) -> list[str]:
@@ -48,18 +51,17 @@ def join(tx: Tx, keys_by_name: Mapping[str, Sequence[str]]) -> dict[str, str]:
             tx.execute(update(table).where(table.c.thread_ref == lost), {"thread_ref": root(lost)})
     if new_links:
         rows = [{"key": key, "thread_ref": thread} for key, thread in new_links.items()]
-        tx.execute(insert(thread_links), rows)
+        tx.execute(_LINK, rows)
     return {name: root(thread) for name, thread in threads.items()}
 
 
 def current(tx: Tx, thread_ref: str) -> str:
     """The ref that a thread goes by now, after any merges."""
-    merged = select(thread_links.c.thread_ref).where(thread_links.c.key == thread_ref)
-    return tx.scalar(merged) or thread_ref
+    return tx.scalar(_THREAD_OF, {"key": thread_ref}) or thread_ref
 
 
 def link(tx: Tx, message_id: str, thread_ref: str) -> str:
     """Tie an id of our own making to a thread, and return the thread's current ref."""
     thread_ref = current(tx, thread_ref)
-    tx.execute(insert(thread_links), {"key": message_id, "thread_ref": thread_ref})
+    tx.execute(_LINK, {"key": message_id, "thread_ref": thread_ref})
     return thread_ref

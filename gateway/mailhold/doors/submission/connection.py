@@ -57,6 +57,7 @@ class Connection(SMTP):
         )
         self._counter = counter
         self._all_open = all_open
+        self._first_lines = b""
         self._most_bytes = most_bytes
         self._log_in_by = self.loop.time() + LOGIN_SECONDS
         self._owes_no_answer = asyncio.Event()
@@ -67,6 +68,15 @@ class Connection(SMTP):
             async with asyncio.timeout(patience):
                 await self._owes_no_answer.wait()
         self._hang_up("421 4.3.2 mailhold is stopping. Try again later.")
+
+    async def push(self, status: str | bytes) -> None:
+        """The lines of one reply go out in one packet."""
+        line = status.encode() if isinstance(status, str) else status
+        if line[3:4] == b"-":
+            self._first_lines += line + b"\r\n"
+        else:
+            reply, self._first_lines = self._first_lines + line, b""
+            await super().push(reply)
 
     async def _handle_client(self) -> None:
         if len(self._all_open) >= MOST_CONNECTIONS:
