@@ -19,6 +19,32 @@ def test_list_gives_the_public_shape_oldest_first_and_filters_by_state(cli, hold
     assert "held" in cli("drafts", "list", "--state", "helt", expect=2).err
 
 
+def test_reject_all_takes_every_held_draft_and_no_other(cli, home, hold, states, monkeypatch):
+    monkeypatch.setattr("mailhold.reviewer._BATCH", 2)
+    approved, *held = [hold(f"Number {number}") for number in range(4)]
+    asyncio.run(home.approve(approved))
+    for wrong in ([], [held[0].id, "--all"]):
+        assert "either" in cli("drafts", "reject", *wrong, expect=2).err
+    assert "Shorten" in cli("drafts", "reject", "--all", "--reason", "x" * 2001, expect=1).err
+    assert states() == ["approved", "held", "held", "held"]
+
+    rejected = cli("drafts", "reject", "--all", "--reason", "A test run", "--json").json
+    assert [(d["id"], d["reason"]) for d in rejected] == [(d.id, "A test run") for d in held]
+    assert states() == ["approved", "rejected", "rejected", "rejected"]
+    assert "No draft is held" in cli("drafts", "reject", "--all").out
+    cli("drafts", "retry", held[0].id)
+    assert "Rejected 1 draft." in cli("drafts", "reject", "--all").out
+    cli("audit", "verify")
+
+
+def test_reject_all_passes_over_a_draft_decided_meanwhile(cli, home, hold, states, monkeypatch):
+    drafts = [hold("One"), hold("Two")]
+    asyncio.run(home.approve(drafts[0]))
+    monkeypatch.setattr("mailhold.store.drafts.ids", lambda *_: [draft.id for draft in drafts])
+    assert "Rejected 1 draft." in cli("drafts", "reject", "--all").out
+    assert states() == ["approved", "rejected"]
+
+
 def test_the_card_shows_all_that_would_leave(cli, home, hold):
     ref = home.receive(mail("Where is it?", headers={"Reply-To": "other@else.test"}))
     html = '<a href="https://link.test/a">here</a><img src="https://pixel.test/p.png">'

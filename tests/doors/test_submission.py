@@ -92,6 +92,49 @@ async def test_what_was_answered_survives_a_kill_and_no_log_has_a_secret(home):
     assert token.lower() not in home.log().lower() and "launch" not in home.log()
 
 
+async def test_an_account_without_a_mailbox_can_still_send(home, smtp):
+    port = free_port()
+    home.configure(doors={"submission": {"port": port}}, account={"imap": None, "save_sent": None})
+    home.start()
+    await submit(port, home.token(), US, [PAT], mime())
+    [draft] = await home.reviewer.drafts()
+    await home.approve(draft)
+    assert (await home.reaches(draft, "sent")).copy_due_at is None
+    assert [seen.recipients for seen in smtp.received] == [[PAT]]
+    assert "ERROR" not in home.log()
+
+
+@pytest.mark.parametrize(
+    "sign",
+    [
+        {"doors": None},
+        {"email": {"release": "drafts"}},
+        {"account": {"access": "organize"}},
+        {"account": {"imap": {"port": 993}}},
+    ],
+)
+def test_a_missing_imap_host_is_an_error_where_a_mailbox_is_meant(home, sign):
+    home.configure(doors={"submission": {"port": 8762}}, account={"imap": None})
+    assert home.settings.account().mailbox is None
+    home.configure(**sign)
+    with pytest.raises(SettingsError, match=r"imap\.host"):
+        home.settings.account()
+
+
+async def test_clients_that_send_the_same_mails_at_once_get_the_same_drafts(home):
+    token = home.token()
+
+    def talk():
+        with connect(port, token) as client:
+            return [send(client, US, [PAT], mime(f"Number {n}.")) for n in range(5)]
+
+    async with smtp_door(home) as port:
+        first, *others = await asyncio.gather(*(asyncio.to_thread(talk) for _ in range(5)))
+    assert others == [first] * 4
+    assert [words.split()[-1] for _, words in first] == [d.id for d in await home.reviewer.drafts()]
+    assert (await home.reviewer.verify_audit()).problem is None
+
+
 async def test_a_store_that_fails_asks_for_another_try(home, monkeypatch):
     def fail(*_):
         raise StoreError("The disk is full.")
