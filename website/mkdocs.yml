@@ -42,6 +42,7 @@ nav:
       - Tokens and doors: agents/index.md
       - Hermes Agent: agents/hermes.md
       - HTTP: agents/http.md
+      - Houmao's mail routes: agents/houmao.md
       - SMTP: agents/smtp.md
       - MCP: agents/mcp.md
       - Skills and the notifier: agents/skills.md

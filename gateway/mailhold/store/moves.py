@@ -26,7 +26,7 @@ class Move:
     uid: int
 
 
-def begin(tx: Tx, refs: Collection[str], **columns: str | int) -> None:
+def begin(tx: Tx, /, refs: Collection[str], **columns: str | int) -> None:
     tx.execute(insert(moves), [{"ref": ref, "at": clock.now(), **columns} for ref in refs])
 
 
