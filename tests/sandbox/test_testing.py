@@ -1,12 +1,14 @@
 """`mailhold.testing`, used as the manual says."""
 
 import asyncio
+import imaplib
 import os
 import threading
 from email.message import EmailMessage
 
 import httpx
 import pytest
+import yaml
 
 from mailhold import EmailAdapter
 from mailhold.errors import Refused
@@ -27,6 +29,14 @@ def door(box):
     headers = {"Authorization": f"Bearer {box.token}"}
     with httpx.Client(base_url=box.url, headers=headers, trust_env=False) as client:
         yield client
+
+
+def mails_on_the_server(box):
+    config = yaml.safe_load((box.home / "config.yaml").read_text())
+    [account] = config["platforms"]["email"]["accounts"]
+    with imaplib.IMAP4(account["imap"]["host"], account["imap"]["port"]) as imap:
+        imap.login(account["username"], account["password"])
+        return [int(imap.select(name, readonly=True)[1][0]) for name in ("INBOX", "Sent")]
 
 
 def test_a_conversation_through_the_door_and_a_reset(box, door):
@@ -53,8 +63,9 @@ def test_a_conversation_through_the_door_and_a_reset(box, door):
     until(lambda: any("Sent" in each["folders"] for each in found()))
 
     adapter = EmailAdapter()
+    assert mails_on_the_server(box) == [2, 1]
     box.reset()
-    assert (box.drafts, box.sent) == ([], [])
+    assert (box.drafts, box.sent, mails_on_the_server(box)) == ([], [], [0, 0])
     assert box.deliver(saved) == ref
     assert [each["ref"] for each in found()] == [ref]
     assert [e["ref"] for e in door.post("/v1/events/take", json={}).json()["events"]] == [ref]
