@@ -64,7 +64,8 @@ def add(
     runtime = _runtime(tool, dest, replace)
     with open_desk(ctx.obj) as desk:
         settings = desk.reviewer.settings
-        names = dict.fromkeys(settings.account(each).name for each in accounts or [None])
+        chosen = [settings.account(each) for each in accounts or ()] or [settings.account()]
+        names = dict.fromkeys(account.name for account in chosen)
         grant = Grant(name, tuple(names), Rights(rights), whole_mailbox, rate or DEFAULT_PER_MINUTE)
         # First, so that a folder that cannot be written costs no token.
         placed = skills.install_into(runtime) if runtime else []

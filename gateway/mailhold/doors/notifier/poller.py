@@ -62,7 +62,7 @@ class Poller:
     async def _poll(self, agent: Agent, notifier: Notifier, interval: int, arrival: int) -> None:
         if await self._is_busy(agent, notifier):
             return await _record(agent, Outcome.BUSY, failures=0)
-        dealt_with = {"arrival": arrival, "failures": 0, "running": None}
+        dealt_with: dict[str, Any] = {"arrival": arrival, "failures": 0, "running": None}
         refs = await agent.notifier.needing_work(await agent.boxes.waiting(notifier.unread_only))
         if not refs:
             return await _record(agent, Outcome.EMPTY, **dealt_with, announced=None)
