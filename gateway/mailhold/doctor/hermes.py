@@ -79,7 +79,7 @@ async def _plugin_problem(settings: Settings, store: Store, hermes: HermesHome) 
 
     enabled, disabled = listed("plugins", "enabled"), listed("plugins", "disabled")
     is_on = hermes.setting("platforms", PLATFORM, "enabled")
-    token = hermes.door().get("token")
+    token = hermes.door().get("token", "")
     if not hermes.plugin_is_current():
         return f"The plugin in {hermes.plugin} is missing, changed or of another version."
     if PLATFORM not in enabled or PLATFORM in disabled or not is_on:
@@ -88,7 +88,7 @@ async def _plugin_problem(settings: Settings, store: Store, hermes: HermesHome) 
         return f"Hermes' own email adapter is not disabled in {hermes.config_file}."
     if not listed("platform_toolsets", PLATFORM):
         return f"{hermes.config_file} does not limit the tools of mail sessions."
-    if not (token and await store.read(agents.with_token, token)):
+    if await store.read(agents.with_token, token) is None:
         return "The plugin's token is missing, revoked or replaced."
     return None if settings.doors.http else "The HTTP door, which the plugin needs, is closed."
 

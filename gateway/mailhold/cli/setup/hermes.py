@@ -19,7 +19,7 @@ from mailhold.doors.hermes.home import ADDRESS, HermesHome
 from mailhold.errors import Refused, SettingsError
 from mailhold.outbound.policy import Policy
 from mailhold.reviewer import Person
-from mailhold.store import Store, agents
+from mailhold.store import Store, Tx, agents, events
 
 DEFAULT_NAME = "hermes"
 
@@ -68,7 +68,7 @@ def install(
     theirs = {hermes.config_file: hermes.configured(without_mail=move)}
     if move:
         theirs[hermes.env_file] = hermes.env_without_mail()
-    theirs = {file: text for file, text in theirs.items() if text != files.text_of(file)}
+    theirs = {f: text for f, text in theirs.items() if text != files.text_of(f, or_latin_1=True)}
 
     mail = hermes.mail_settings()
     moving = _to_move(home, mail, move)
@@ -83,6 +83,7 @@ def install(
         with contextlib.closing(holding.open_store(settings)) as store:
             is_ours = homes.get(str(hermes.path)) == name
             token = _token(store, _grant(settings, name, mail), hermes, is_ours)
+            store.write_now(_subscribe, name)
             installs.record(home, hermes, name)
             holding.declare(settings, store)
 
@@ -191,3 +192,9 @@ def _token(store: Store, grant: agents.Grant, hermes: HermesHome, is_ours: bool)
             )
         grant = earlier
     return store.write_now(agents.add, grant, str(Person("terminal", user_name())), replace=True)
+
+
+def _subscribe(tx: Tx, name: str) -> None:
+    """Mail is owed from now on, however long Hermes takes to make its first call."""
+    if grant := agents.named(tx, name):
+        events.register(tx, name, grant.accounts)

@@ -13,12 +13,17 @@ import yaml
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from mailhold.config.written import read_text
+from mailhold.config.written import UNDECODABLE, read_text
 from mailhold.errors import SettingsError
 
 
-def text_of(file: Path) -> str:
-    return read_text(file) if os.path.lexists(file) else ""
+def text_of(file: Path, *, or_latin_1: bool = False) -> str:
+    text = read_text(file) if os.path.lexists(file) else ""
+    if UNDECODABLE not in text:
+        return text
+    if or_latin_1:
+        return file.read_text("latin-1")
+    raise SettingsError(f"{file} is not UTF-8, so changing it would damage it. Save it as UTF-8.")
 
 
 def parsed(file: Path) -> dict[str, Any]:

@@ -139,8 +139,12 @@ def _plugin_files() -> dict[str, bytes]:
     return {f.name: f.read_bytes() for f in _SOURCE.iterdir() if f.suffix in (".py", ".yaml")}
 
 
+def _env_text(file: Path) -> str:
+    return files.text_of(file, or_latin_1=True)
+
+
 def _bindings(file: Path) -> list[Any]:
-    return list(parse_stream(io.StringIO(files.text_of(file))))
+    return list(parse_stream(io.StringIO(_env_text(file))))
 
 
 def _variables(file: Path) -> dict[str, str]:
@@ -150,7 +154,7 @@ def _variables(file: Path) -> dict[str, str]:
 
 def _has_password(file: Path) -> bool:
     """Also on a line that does not parse or that a later one overrides, which a model can read."""
-    return PASSWORD in _variables(file) or bool(_PASSWORD_LINE.search(files.text_of(file)))
+    return PASSWORD in _variables(file) or bool(_PASSWORD_LINE.search(_env_text(file)))
 
 
 def _turn_on(config: Any) -> None:
