@@ -120,7 +120,7 @@ class Gate:
             is_forward=old.is_forward,
             reason=old.reason,
         )
-        decision = {"decided_by": by, "decided_at": clock.now()}
+        decision: dict[str, Any] = {"decided_by": by, "decided_at": clock.now()}
         drafts.move(tx, old, Step.SUPERSEDE, by, superseded_by=new.id, **decision)
         return new, True
 

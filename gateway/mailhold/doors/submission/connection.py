@@ -165,7 +165,7 @@ class Connection(SMTP):
         if not (self.envelope and self.envelope.rcpt_tos):
             await self.push("503 5.5.1 Give the sender and a recipient first.")
             return
-        self._set_post_data_state()
+        self.envelope = self._create_envelope()
         self._counter.check_envelope()
         await self.push("354 End the mail with <CR><LF>.<CR><LF>")
         mime, size = await read_data(self._reader, self._most_bytes)
