@@ -2,8 +2,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# Tests and benchmarks start mailhold hundreds of times, and each would compile it anew.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test test-peers lint docs bench pins
+.PHONY: help demo test test-peers lint docs bench bench-gate bench-archive bench-doors bench-submission pins
 .PRECIOUS: $(VENV)/%.installed
 
 help:
@@ -12,7 +14,7 @@ help:
 	@echo "make test-peers  the tests that run other programs, each from its own environment"
 	@echo "make lint    ruff, strict mypy and the import rules"
 	@echo "make docs    a strict build of the manual into website/site"
-	@echo "make bench   the benchmarks, beside Hermes Agent's email adapter"
+	@echo "make bench   the benchmarks; bench-gate, -archive, -doors and -submission run one each"
 	@echo "make pins    renew requirements/ (needs uv)"
 
 demo: $(VENV)/run.installed
@@ -35,8 +37,18 @@ lint: $(VENV)/dev.installed
 docs: $(VENV)/dev.installed
 	$(BIN)/mkdocs build --strict --config-file website/mkdocs.yml
 
-bench: $(VENV)/test.installed .venv-hermes/bin/hermes
+MAILPIT ?= mailpit
+
+bench: bench-gate bench-archive bench-doors bench-submission
+
+bench-gate: $(VENV)/test.installed .venv-hermes/bin/hermes
 	$(BIN)/python -m benchmarks.gate --hermes-python .venv-hermes/bin/python $(ARGS)
+
+bench-archive bench-doors: bench-%: $(VENV)/test.installed
+	$(BIN)/python -m benchmarks.$* $(ARGS)
+
+bench-submission: $(VENV)/test.installed
+	$(BIN)/python -m benchmarks.submission --mailpit $(MAILPIT) $(ARGS)
 
 COMPILE := uv pip compile -q pyproject.toml --extra all --universal --python-version 3.11 \
 	--no-header --no-annotate

@@ -120,7 +120,7 @@ def test_a_wrong_value_names_its_place(refusal, key, value, cause):
         ({"yaml": "approvals:\n  undo_second: 1"}, "line 2: unknown key 'undo_second'"),
         ({"yaml": "approvals:\n  undo_second: 1"}, "Did you mean undo_seconds?"),
         ({"yaml": "undo_seconds: 1"}, "Did you mean approvals.undo_seconds?"),
-        ({"yaml": "doors: {http: {port: 1}}"}, "unknown key 'doors'"),
+        ({"yaml": "doors: {ftp: {port: 1}}"}, "unknown key 'ftp'"),
         ({"yaml": "platforms: {email: {accounts: {name: a}}}"}, "must be a list"),
         ({"MAILHOLD_APPROVAL__UNDO_SECONDS": "1"}, "Did you mean approvals?"),
         (
@@ -163,6 +163,7 @@ def test_the_reference_has_a_row_for_every_key():
         "Under `platforms.email`": "platforms.email.",
         "Under each of `platforms.email.accounts`": "platforms.email.accounts[].",
         "Under `approvals`": "approvals.",
+        "Under `doors`": "doors.",
         "Models and the responder": "",
     }
     listed = set()

@@ -72,7 +72,7 @@ class Agents:
     async def find(self, name: str) -> Agent | None:
         """For work done on an agent's behalf, which does not count against its rate."""
         grant = await self._store.read(agents.named, name)
-        return grant and self.granted(grant)
+        return self.granted(grant) if grant else None
 
     def granted(self, grant: Grant) -> Agent:
         return Agent(self.settings, self._store, grant, self._propose)

@@ -50,7 +50,7 @@ def notifier_of(tx: Tx, settings: Settings, grant: Grant) -> Notifier:
     notifier = notifiers.get(tx, grant.name) or Notifier(since=grant.created_at)
     wake = settings.doors.wake_for(grant.name)
     if not notifier.chosen:
-        notifier = replace(notifier, interval_seconds=wake and wake.interval_seconds)
+        notifier = replace(notifier, interval_seconds=wake.interval_seconds if wake else None)
     if wake is None and notifier.interval_seconds:
         return replace(notifier, last_error=_NO_WAY)
     return replace(notifier, last_error=None) if notifier.last_error == _NO_WAY else notifier

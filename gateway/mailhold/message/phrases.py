@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 from functools import cached_property
-from itertools import filterfalse
 
 from mailhold.message.folding import fold
 
@@ -30,7 +29,7 @@ class Passage:
         self.words = set(letters.split())
         # In UTF-8 each unspaced character starts with one of these bytes.
         if not self.folded.isascii() and any(map(letters.__contains__, range(0xE3, 0xEE))):
-            mixed = b" ".join(filterfalse(bytes.isascii, self.words)).decode()
+            mixed = b" ".join(word for word in self.words if not word.isascii()).decode()
             self.words.update(_apart(mixed).encode().split())
         if "@" in self.folded or "://" in self.folded:
             self.words.add(b"@")

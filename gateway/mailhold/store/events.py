@@ -97,7 +97,7 @@ def record(tx: Tx, kind: EventKind, refusals_by_ref: Mapping[str, str | None]) -
     shared = {"kind": kind, "created_at": now, "dismissed": False}
     rows = [{**shared, "ref": ref, "refusal": why} for ref, why in refusals_by_ref.items()]
     tx.execute(insert(events), rows)
-    for consumer, accounts in tx.execute(select(consumers.c["name", "accounts"])).all():
+    for consumer, accounts in tx.execute(select(consumers.c.name, consumers.c.accounts)).all():
         _owe(tx, consumer, accounts, events.c.id > last_id)
 
 
