@@ -15,10 +15,11 @@ HELLO = Letter(to="pat@customer.test", subject="Hi", body="Hello")
 
 
 async def test_a_draft_shows_its_agent_no_more_of_the_parent_than_the_safe_read(home):
-    agent, ref = await home.agent(), home.receive(mail("See https://shop.test/reset/s3cr3t"))
+    words = "See https://shop.test/reset/s3cr3t"
+    agent, ref = await home.agent(), home.receive(mail(words, subject=words))
     draft = await agent.drafts.write(Letter(body="Thanks"), parent=ref)
-    assert "s3cr3t" in draft.text
-    assert "s3cr3t" not in str(shown_to_agent(draft))
+    assert "s3cr3t" in draft.text and "s3cr3t" in draft.subject
+    assert "s3cr3t" not in str([shown_to_agent(draft), await agent.boxes.peek(draft.id)])
     assert "NOT sent" in shown_to_agent(draft)["notice"]
 
 

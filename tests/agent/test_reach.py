@@ -52,6 +52,27 @@ async def test_it_reads_admitted_mail_and_our_side_of_those_threads(listed):
     assert await found(trusted) == {question, answer, *private}
 
 
+async def test_submitted_mail_learns_nothing_of_a_parent_out_of_reach(listed):
+    hidden = mail(sender=LAWYER, message_id="<h@firm.test>", headers={"Reply-To": "desk@firm.test"})
+    listed.receive(hidden)
+    agent, question = await listed.agent(), listed.receive(mail(message_id="<q@customer.test>"))
+
+    async def answering(message_id):
+        mime = mail(sender=listed.address, to=PAT, headers={"in-reply-TO": message_id})
+        return await agent.drafts.submit(mime, [PAT, "desk@firm.test"])
+
+    draft = await answering("<h@firm.test>")
+    assert draft.parent_ref is None and LAWYER not in str(draft.as_json())
+    assert (await answering("<q@customer.test>")).parent_ref == question
+
+
+async def test_hidden_mail_with_the_same_message_id_is_not_in_the_way(listed):
+    listed.receive(mail(sender=LAWYER, message_id="<q@customer.test>"))
+    agent, question = await listed.agent(), listed.receive(mail(message_id="<q@customer.test>"))
+    draft = await agent.drafts.write(Letter(body="Hi"), parent="<q@customer.test>")
+    assert (draft.parent_ref, draft.to) == (question, (PAT,))
+
+
 async def test_a_forged_sender_is_out_of_reach(home):
     home.configure(email={"allowed_senders": [PAT], "authserv_id": "mx.example.test"})
     passed = {"Authentication-Results": "mx.example.test; dmarc=pass header.from=customer.test"}

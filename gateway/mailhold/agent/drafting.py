@@ -1,6 +1,7 @@
 """An agent's own drafts. Each new one goes through the adapter's guard."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import replace
 from typing import Any, TypeAlias
@@ -11,7 +12,9 @@ from mailhold.config import Account
 from mailhold.errors import NotFound, Refused
 from mailhold.inbound.attachments import fetch_attachments
 from mailhold.message.compose import Letter
+from mailhold.message.model import Message
 from mailhold.message.parse import parse_headers
+from mailhold.message.safe import safe_preview
 from mailhold.outbound import limits
 from mailhold.outbound.draft import Draft
 from mailhold.outbound.editing import Edit
@@ -22,6 +25,8 @@ from mailhold.store.agents import Rights
 
 Propose: TypeAlias = Callable[[Proposal], Awaitable[Draft]]
 
+# Most submitted mail answers nothing, and its headers need not be parsed for a parent.
+_IN_REPLY_TO = re.compile(rb"in-reply-to", re.IGNORECASE)
 _NOTICES = {
     State.HELD: "Held and NOT sent. A person must approve it first. Do not write it again.",
     State.APPROVED: "Approved, and not sent yet. Do not write it again.",
@@ -38,8 +43,11 @@ _NOTICES = {
 
 
 def shown_to_agent(draft: Draft) -> dict[str, Any]:
-    """Without the quoted parent, which has more than the safe read gives."""
-    return {**draft.as_json(), "text": draft.body, "notice": _NOTICES[draft.state]}
+    """The quoted parent, and a subject taken from it, have more than the safe read gives."""
+    shown = {**draft.as_json(), "text": draft.body, "notice": _NOTICES[draft.state]}
+    if draft.parent_ref:
+        shown["subject"] = safe_preview(Message(subject=draft.subject)).subject
+    return shown
 
 
 class Drafting:
@@ -86,12 +94,12 @@ class Drafting:
         """Ready-made MIME, for the account that its From names."""
         self._view.require(Rights.DRAFT)
         limits.check_size(len(mime), self._view.settings)
-        account = None
-        if len(self._view.accounts) > 1:
-            headers = await asyncio.to_thread(parse_headers, mime)
-            account = headers.sender and self.account_of(headers.sender.address)
-        name = (account or self._view.account()).name
-        return await self._propose(Proposal(self._name, mime, name, recipients=recipients))
+        account, parent = self._view.account(), None
+        if len(self._view.accounts) > 1 or _IN_REPLY_TO.search(mime):
+            account, parent = await asyncio.to_thread(self._named_in, mime)
+        return await self._propose(
+            Proposal(self._name, mime, account.name, parent, recipients, finds_parent=False)
+        )
 
     def account_of(self, address: str) -> Account | None:
         """The token's account that may write from that address."""
@@ -130,6 +138,15 @@ class Drafting:
             before=before,
             limit=limit,
         )
+
+    def _named_in(self, mime: bytes) -> tuple[Account, str | None]:
+        """The account, and the ref of the parent if that is within the token's reach."""
+        headers, view = parse_headers(mime), self._view
+        account = (headers.sender and self.account_of(headers.sender.address)) or view.account()
+        if not headers.in_reply_to:
+            return account, None
+        parent = self._store.read_now(view.find, headers.in_reply_to[0], account.name)
+        return account, parent.ref if parent else None
 
     def _withdraw(self, tx: Tx, draft_id: str) -> Draft:
         draft = self._own(tx, draft_id)

@@ -66,17 +66,18 @@ def of_mail(ref: str, mail: StoredMail, safe: ArchivedMail, standing: Standing) 
 def of_draft(ref: str, draft: Draft, thread_ref: str | None, with_text: bool) -> Item:
     box = next((box for box, states in STATES_IN.items() if draft.state in states), REJECTED)
     reason = f" Reason: {draft.reason}" if draft.reason else ""
+    shown = shown_to_agent(draft)
     return Item(
         ref=ref,
         thread_ref=thread_ref or draft.thread_ref,
         standing=Standing(SENT if draft.state is State.SENT else box, True, False),
         at=draft.created_at.replace(microsecond=0),
-        subject=draft.subject,
+        subject=shown["subject"],
         sender=Mailbox(draft.sender),
         to=draft.to,
         cc=draft.cc,
         attachments=draft.attachments,
-        preview=f"[{shown_to_agent(draft)['notice']}{reason}] {draft.body}",
+        preview=f"[{shown['notice']}{reason}] {draft.body}",
         text=draft.body if with_text else None,
     )
 

@@ -55,11 +55,14 @@ class View:
 
     def get(self, tx: Tx, name: str, account: str | None = None) -> StoredMail:
         """By ref or Message-ID. Mail out of reach is told apart from no mail in no way."""
+        if mail := self.find(tx, name, account):
+            return mail
+        raise NotFound(f"There is no mail {name[:200]!r} that this token may read.")
+
+    def find(self, tx: Tx, name: str, account: str | None = None) -> StoredMail | None:
         accounts = self.account_names if account is None else [self.account(account).name]
-        mail = messages.find(tx, name, accounts) if name.isprintable() else None
-        if mail is None or not self.keep(tx, [mail]):
-            raise NotFound(f"There is no mail {name[:200]!r} that this token may read.")
-        return mail
+        mails = messages.named(tx, name, accounts) if name.isprintable() else []
+        return next(iter(self.keep(tx, mails)), None)
 
     def keep(self, tx: Tx, mails: Sequence[StoredMail]) -> list[StoredMail]:
         """Admitted senders' mail, and the account's own side of those threads."""

@@ -132,7 +132,7 @@ class Gate:
                 f"There is no stored mail {proposal.reply_to[:200]!r} to reply to. "
                 "Give the ref or Message-ID of a mail that was received or sent."
             )
-        if isinstance(proposal.mail, bytes):
+        if isinstance(proposal.mail, bytes) and proposal.finds_parent:
             claimed = parse_headers(proposal.mail).in_reply_to
             return self._find(claimed[0], proposal) if claimed else None
         return None

@@ -33,6 +33,8 @@ class Proposal:
     during: Delivery | None = None
     acknowledges: bool = False
     note: str | None = None
+    # Whether any stored mail that ready-made MIME names in In-Reply-To becomes its parent.
+    finds_parent: bool = True
 
     def check(self) -> None:
         """A model often chooses these values, and the text "false" must not pass for True."""

@@ -105,6 +105,11 @@ def by_refs(tx: Tx, refs: Collection[str]) -> dict[str, StoredMail]:
 
 def find(tx: Tx, name: str, accounts: Sequence[str]) -> StoredMail | None:
     """By ref or Message-ID. Of several with one id, the first stored in the first account."""
+    return next(iter(named(tx, name, accounts)), None)
+
+
+def named(tx: Tx, name: str, accounts: Sequence[str]) -> list[StoredMail]:
+    """All that `find` chooses among, in its order."""
     message_id = f"<{name.strip().removeprefix('<').removesuffix('>')}>"
     ours = select(drafts.c.sent_ref).where(drafts.c.message_id == message_id).scalar_subquery()
     for match in (
@@ -114,8 +119,8 @@ def find(tx: Tx, name: str, accounts: Sequence[str]) -> StoredMail | None:
     ):
         query = select(messages).where(match, messages.c.account.in_(accounts))
         if rows := tx.execute(query.order_by(messages.c.id)).all():
-            return _stored(min(rows, key=lambda row: accounts.index(row.account)))
-    return None
+            return [_stored(row) for row in sorted(rows, key=lambda r: accounts.index(r.account))]
+    return []
 
 
 def thread(
