@@ -3,6 +3,7 @@
 import asyncio
 
 import pytest
+from structlog.testing import capture_logs
 
 from mailhold.errors import NotFound, UnknownToken
 from mailhold.message.compose import Letter
@@ -64,6 +65,17 @@ async def test_a_failure_is_tried_again_after_a_pause(home, skip_ahead):
     [event] = await agent.events.take(10)
     await agent.events.fail(event.id, "The model is down")
     assert await refs(agent.events.take(10, wait=30)) == [ref]
+
+
+async def test_the_reason_for_a_failure_reaches_the_reviewer_and_not_the_log(home, skip_ahead):
+    agent, _ = await home.agent(), home.receive(mail("A private matter"))
+    with capture_logs() as logs:
+        for _ in range(3):
+            [event] = await agent.events.take(10)
+            await agent.events.fail(event.id, "I cannot answer 'A private matter'")
+            skip_ahead(home, seconds=5)
+    assert "mail set aside" in str(logs) and "private matter" not in str(logs)
+    assert "private matter" in (await home.reviewer.unanswered())[0].reason
 
 
 async def test_a_note_reaches_the_reviewer_and_no_recipient(home):

@@ -72,8 +72,8 @@ class Events:
 
     async def fail(self, event_id: int, reason: str | None = None) -> None:
         """It is tried again, and in the end set aside and shown to the reviewer."""
-        said = " ".join((checked_note(reason) or "no reason").split())
-        await self._store.write(self._fail, event_id, MailholdError(f"The agent failed: {said}"))
+        said = " ".join((checked_note(reason) or "").split())
+        await self._store.write(self._fail, event_id, said)
 
     async def subscribe(self) -> None:
         """Mail is owed only to an agent that has used the feed, since others never acknowledge."""
@@ -108,8 +108,9 @@ class Events:
                 if draft.note is None:
                     drafts.note(tx, draft, "note", f"agent:{self._name}", note=note)
 
-    def _fail(self, tx: Tx, event_id: int, error: MailholdError) -> None:
-        record_failure(tx, events.get(tx, self._name, event_id), error)
+    def _fail(self, tx: Tx, event_id: int, said: str) -> None:
+        error = MailholdError("The agent failed.")
+        record_failure(tx, events.get(tx, self._name, event_id), error, said)
 
     def _events(self, tx: Tx, deliveries: Sequence[Delivery]) -> list[Event]:
         def made_for(event_id: int) -> tuple[str, ...]:

@@ -94,7 +94,8 @@ class Feed:
                 record_failure(tx, delivery, error)
 
 
-def record_failure(tx: Tx, delivery: Delivery, error: Exception) -> None:
+def record_failure(tx: Tx, delivery: Delivery, error: Exception, said: str = "") -> None:
+    """What the agent `said` is for the reviewer and not the log, since it may quote the mail."""
     failures = delivery.failures
     if isinstance(error, Hopeless):
         failures = max(failures, len(QUICK_RETRIES))
@@ -102,6 +103,6 @@ def record_failure(tx: Tx, delivery: Delivery, error: Exception) -> None:
     retry_at = clock.after(delays[failures]) if failures < len(delays) else None
     progress = Progress.PENDING if failures < len(QUICK_RETRIES) else Progress.SET_ASIDE
     reason = str(error) if isinstance(error, MailholdError) else type(error).__name__
-    events.fail(tx, delivery, reason, failures + 1, progress, retry_at)
+    events.fail(tx, delivery, f"{reason} {said}".strip(), failures + 1, progress, retry_at)
     if progress is Progress.SET_ASIDE:
         log.error("mail set aside", ref=delivery.mail.ref, agent=delivery.consumer, why=reason)
