@@ -3,6 +3,7 @@ import os
 
 import pytest
 
+from mailhold.doors.mcp.arguments import DraftMail
 from mailhold.store.agents import Rights
 from tests.support.http_door import client_for, http_agent, http_door
 from tests.support.mails import mail
@@ -162,3 +163,35 @@ async def test_too_many_requests_stop_only_that_agent(home):
         assert [answer.status_code for answer in answers] == [200, 200, 200, 429]
         assert 0 < int(answers[-1].headers["retry-after"]) <= 20
         assert (await other.get("/v1/me")).status_code == 200
+
+
+async def test_a_newcomers_mistakes_get_one_plain_answer(home):
+    async with http_agent(home) as client:
+        untyped = await client.post("/v1/drafts", content=b'{"to": "pat@customer.test"}')
+        letter = {"to": "pat@customer.test", "attachments": [{"name": "a.pdf"}]}
+        half_a_file = await client.post("/v1/drafts", json=letter)
+    assert (untyped.status_code, half_a_file.status_code) == (422, 422)
+    assert "Content-Type: application/json" in untyped.json()["detail"]
+    [problem] = half_a_file.json()["detail"]
+    assert problem["loc"] == ["body", "attachments", 0]
+    assert "{name, content_base64}" in problem["msg"]
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        ({"to": ["pat@customer.test"] * 10_001}, "at most 10,000"),
+        ({"attachments": [dict.fromkeys(range(10_001))]}, "at most 10,000"),
+        ({"to": ["pat@customer.test," * 1000] * 10}, "longer than 100,000"),
+    ],
+)
+async def test_endless_lists_are_refused_before_their_items_are_checked(home, fields, words):
+    async with http_agent(home) as client:
+        answer = await client.post("/v1/drafts", json={"body": "Hello", **fields})
+    assert answer.is_client_error and words in answer.text
+
+
+@pytest.mark.parametrize("files", [[{}] * 10_001, str([{}] * 10_001)], ids=["list", "text"])
+def test_the_mcp_tools_refuse_endless_lists_too(files):
+    with pytest.raises(ValueError, match="at most 10,000"):
+        DraftMail.model_validate({**HELLO, "attachments": files})

@@ -6,9 +6,16 @@ import os
 import stat
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+)
 
 from mailhold.agent import Agent, Rights
 from mailhold.config import Settings
@@ -44,7 +51,18 @@ class FromFolder(_Source):
     name: str | None = None
 
 
-Source = Upload | TextUpload | FromMail | FromFolder
+def _of_one_kind(given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    """Pydantic would list what each of the four kinds finds wrong."""
+    try:
+        return validate(given)
+    except ValidationError:
+        raise ValueError(
+            "must be {name, content_base64}, {name, text}, {ref, index} or {path}, where index is "
+            "a number from 0 and the others are text. No URL is fetched"
+        ) from None
+
+
+Source = Annotated[Upload | TextUpload | FromMail | FromFolder, WrapValidator(_of_one_kind)]
 
 
 async def files_from(agent: Agent, sources: Sequence[Source]) -> list[File]:

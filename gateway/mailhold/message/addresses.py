@@ -120,7 +120,9 @@ def checked_address(text: str) -> str:
 def checked_addresses(value: str | Iterable[str]) -> tuple[str, ...]:
     """Recipients separated by commas or semicolons, as bare addresses without repeats."""
     found: dict[str, str] = {}
-    for text in [value] if isinstance(value, str) else value:
+    texts = [value] if isinstance(value, str) else list(value)
+    _check_length(sum(map(len, texts)) + len(texts) - 1)
+    for text in texts:
         for entry in _typed_entries(text):
             address = _checked(entry, text)
             found.setdefault(_fold(address), address)
@@ -254,11 +256,15 @@ def _without_needless_quotes(local: str) -> str:
     return local[1:-1] if quoted and _DOT_ATOM.fullmatch(local[1:-1]) else local
 
 
-def _typed_entries(text: str) -> list[_Entry]:
-    if len(text) > _MAX_TYPED_CHARACTERS:
+def _check_length(characters: int) -> None:
+    if characters > _MAX_TYPED_CHARACTERS:
         raise Refused(
             f"The recipients are longer than {_MAX_TYPED_CHARACTERS:,} characters. Give fewer."
         )
+
+
+def _typed_entries(text: str) -> list[_Entry]:
+    _check_length(len(text))
     if _LINE_BREAK.search(text):
         raise Refused(f"{_shown(text)} has a line break. Put addresses on one line, with commas.")
     return list(_entries(text))

@@ -76,6 +76,8 @@ async def refuse(request: Request, error: Exception) -> Response:
 
 def answer_to(error: Exception) -> Response:
     match error:
+        case RequestValidationError(body=bytes()):
+            return _said(422, "Send the body as JSON, with `Content-Type: application/json`.")
         case RequestValidationError():
             problems = [_problem(each) for each in error.errors()[:_MOST_PROBLEMS]]
             return JSONResponse({"detail": problems}, 422)

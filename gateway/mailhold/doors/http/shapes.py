@@ -1,11 +1,12 @@
 """The JSON that the routes answer with. Fields may be added, never removed."""
 
 from datetime import datetime
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from mailhold.agent.drafting import shown_to_agent
+from mailhold.doors.bounded import bounded
 from mailhold.outbound.draft import Draft as StoredDraft
 from mailhold.outbound.states import State
 
@@ -23,6 +24,11 @@ class Asked(BaseModel):
     """A misspelt field is refused, since `bbc` must not pass for a mail without Bcc."""
 
     model_config = ConfigDict(extra="forbid", strict=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_few_values(cls, given: Any) -> Any:
+        return bounded(given)
 
 
 class Attachment(BaseModel):

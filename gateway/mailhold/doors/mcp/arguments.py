@@ -17,6 +17,7 @@ from pydantic import (
 )
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
+from mailhold.doors.bounded import bounded
 from mailhold.doors.mcp.door import Json
 from mailhold.outbound.states import State
 
@@ -33,8 +34,8 @@ def _list(value: Any) -> Any:
     """Some clients send a list as its JSON text."""
     if isinstance(value, str) and value.lstrip().startswith("["):
         with contextlib.suppress(ValueError, RecursionError):
-            return json.loads(value)
-    return value
+            value = json.loads(value)
+    return bounded(value)
 
 
 def step(name: str) -> str:
@@ -60,7 +61,7 @@ class Arguments(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _null_is_left_out(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
+        if not isinstance(bounded(given), dict):
             return given
         return {name: value for name, value in given.items() if value is not None}
 
