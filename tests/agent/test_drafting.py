@@ -1,3 +1,4 @@
+from dataclasses import replace
 from email import message_from_bytes
 from email.message import EmailMessage
 
@@ -6,6 +7,7 @@ import pytest
 from mailhold.agent.drafting import shown_to_agent
 from mailhold.errors import NotFound, Refused
 from mailhold.message.compose import Letter
+from mailhold.message.model import Attachment
 from mailhold.outbound.editing import Edit
 from tests.support.mails import mail
 from tests.support.rig import OWNER, mail_seen_by
@@ -19,6 +21,8 @@ async def test_a_draft_shows_its_agent_no_more_of_the_parent_than_the_safe_read(
     agent, ref = await home.agent(), home.receive(mail(words, subject=words))
     draft = await agent.drafts.write(Letter(body="Thanks"), parent=ref)
     assert "s3cr3t" in draft.text and "s3cr3t" in draft.subject
+    forwarded = replace(draft, attachments=(Attachment(words, 1, "text/plain"),))
+    assert "s3cr3t" not in str(shown_to_agent(forwarded))
     assert "s3cr3t" not in str([shown_to_agent(draft), await agent.boxes.peek(draft.id)])
     assert "NOT sent" in shown_to_agent(draft)["notice"]
 

@@ -180,6 +180,7 @@ async def test_the_stated_limits_refuse_by_name(home, tmp_path):
         (await adapter.send_document(PAT, tmp_path / "huge"), "max_outgoing_bytes"),
         (await adapter.send_document(PAT, tmp_path / "grows"), "max_outgoing_bytes"),
         (await adapter.send([f"{n}@customer.test" for n in range(3)], "Hi"), "max_recipients"),
+        (await adapter.send("a@x.test", "Hi", None, {"subject": "a " * 5001}), "subject"),
         (await adapter.send("a@x.test, b@x.test, c@x.test", "Hi"), "max_recipients"),
     ]:
         assert not result.success and setting in result.error

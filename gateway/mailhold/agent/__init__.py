@@ -52,7 +52,8 @@ class Agents:
 
     async def with_token(self, token: str, *, counts: bool = True) -> Agent:
         """Raises `UnknownToken`, or `TooMany` if the request counts and is past the rate limit."""
-        grant = await self._store.read(agents.with_token, token)
+        # Every request asks, and a reader thread would cost more than this one indexed row.
+        grant = self._store.read_now(agents.with_token, token)
         if grant is None:
             raise UnknownToken(
                 "That is no agent's token, or it was revoked. Make one: mailhold agents add NAME"

@@ -43,11 +43,15 @@ _NOTICES = {
 
 
 def shown_to_agent(draft: Draft) -> dict[str, Any]:
-    """The quoted parent, and a subject taken from it, have more than the safe read gives."""
-    shown = {**draft.as_json(), "text": draft.body, "notice": _NOTICES[draft.state]}
+    return {**as_safe_read(draft).as_json(), "notice": _NOTICES[draft.state]}
+
+
+def as_safe_read(draft: Draft) -> Draft:
+    """The quoted parent, and a subject or files taken from it, have more than a read gives."""
     if draft.parent_ref:
-        shown["subject"] = safe_preview(Message(subject=draft.subject)).subject
-    return shown
+        safe = safe_preview(Message(subject=draft.subject, attachments=draft.attachments))
+        draft = replace(draft, subject=safe.subject, attachments=safe.attachments)
+    return replace(draft, text=draft.body)
 
 
 class Drafting:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from mailhold import clock
-from mailhold.agent.drafting import shown_to_agent
+from mailhold.agent.drafting import as_safe_read, shown_to_agent
 from mailhold.archive.record import ArchivedMail
 from mailhold.message.model import Attachment, Mailbox
 from mailhold.message.safe import WITHHELD
@@ -66,18 +66,18 @@ def of_mail(ref: str, mail: StoredMail, safe: ArchivedMail, standing: Standing) 
 def of_draft(ref: str, draft: Draft, thread_ref: str | None, with_text: bool) -> Item:
     box = next((box for box, states in STATES_IN.items() if draft.state in states), REJECTED)
     reason = f" Reason: {draft.reason}" if draft.reason else ""
-    shown = shown_to_agent(draft)
+    notice, draft = shown_to_agent(draft)["notice"], as_safe_read(draft)
     return Item(
         ref=ref,
         thread_ref=thread_ref or draft.thread_ref,
         standing=Standing(SENT if draft.state is State.SENT else box, True, False),
         at=draft.created_at.replace(microsecond=0),
-        subject=shown["subject"],
+        subject=draft.subject,
         sender=Mailbox(draft.sender),
         to=draft.to,
         cc=draft.cc,
         attachments=draft.attachments,
-        preview=f"[{shown['notice']}{reason}] {draft.body}",
+        preview=f"[{notice}{reason}] {draft.body}",
         text=draft.body if with_text else None,
     )
 

@@ -30,6 +30,7 @@ class Edit:
 def revised(settings: Settings, draft: Draft, raw: bytes, edit: Edit) -> FrozenMail:
     added = len(edit.body or "") + sum(len(file.content) for file in edit.add_files)
     limits.check_size(added, settings)
+    limits.check_subject(edit.subject)
     mail = revise(
         draft.with_bytes(raw),
         body=edit.body,

@@ -9,10 +9,13 @@ from mailhold.errors import Refused, TooLarge, TooMany
 from mailhold.message.compose import Letter
 from mailhold.message.model import File, FrozenMail
 
+LONGEST_SUBJECT = 10_000
+
 
 def check_before_composing(mail: Letter | bytes, settings: Settings) -> None:
     """Refuse what is plainly too much before any work is spent on it."""
     if isinstance(mail, Letter):
+        check_subject(mail.subject)
         sizes = (len(file.content) for file in mail.files)
         check_size(len(mail.body) + len(mail.html or "") + sum(sizes), settings)
         lists = [
@@ -33,6 +36,14 @@ def check_size(size: int, settings: Settings) -> None:
         raise TooLarge(
             f"The mail is too large: at least {size:,} bytes, and limits.max_outgoing_bytes is "
             f"{most:,}. Attachments grow by a third when encoded; send a link instead."
+        )
+
+
+def check_subject(subject: str | None) -> None:
+    if subject and len(subject) > LONGEST_SUBJECT:
+        raise TooLarge(
+            f"The subject has {len(subject):,} characters, and may have {LONGEST_SUBJECT:,}. "
+            "Put the text in the body."
         )
 
 

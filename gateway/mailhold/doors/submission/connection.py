@@ -26,6 +26,7 @@ _PATH = re.compile(r'<((?:"(?:[^"\\]|\\.)*+"|[^<>"])*+)>(.*)|([^\s<>]+)(\s.*|)')
 _AUTH_PARAMETER = re.compile(r" AUTH=\S+", re.IGNORECASE)
 # aiosmtpd takes "²" for a number, and then fails on it.
 _BAD_SIZE = re.compile(r"\sSIZE=[0-9]*+[^\s0-9]", re.IGNORECASE)
+_COMMANDS = [name for name in dir(SMTP) if name.startswith(("smtp_", "auth_"))]
 
 
 class Connection(SMTP):
@@ -62,6 +63,10 @@ class Connection(SMTP):
         self._log_in_by = self.loop.time() + LOGIN_SECONDS
         self._owes_no_answer = asyncio.Event()
         self._owes_no_answer.set()
+
+    def __dir__(self) -> list[str]:
+        """aiosmtpd looks at every attribute for each connection, and wants only these."""
+        return _COMMANDS
 
     async def finish(self, patience: float) -> None:
         with contextlib.suppress(TimeoutError):
