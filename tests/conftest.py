@@ -24,6 +24,12 @@ settings.load_profile("repeatable")
 os.environ.setdefault("XDG_CACHE_HOME", str(Path.home() / ".cache"))
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since tests often wait for a server."""
+    return (os.cpu_count() or 1) + 1
+
+
 @pytest.fixture(autouse=True)
 def _isolated_environment(tmp_path, monkeypatch):
     """No test may see the developer's own mailbox or home."""

@@ -4,6 +4,7 @@
 only inside those commands.
 """
 
+import gc
 import sys
 from collections.abc import Sequence
 
@@ -11,6 +12,8 @@ from mailhold.cli import signals
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    # At the default of 700, collecting takes a tenth of start-up and frees next to nothing.
+    gc.set_threshold(10_000)
     try:
         # What a signal means depends on the command, which is not known yet.
         signals.hold()
