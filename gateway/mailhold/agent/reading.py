@@ -1,6 +1,6 @@
 """Mail as an agent reads it: within its token's reach, and through the safe read."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from mailhold.agent.view import View
@@ -10,6 +10,7 @@ from mailhold.archive.record import ArchivedMail
 from mailhold.errors import NotFound
 from mailhold.inbound.attachments import fetch_attachment
 from mailhold.message.model import File
+from mailhold.message.safe import SafePreview
 from mailhold.store import Tx, locations, messages
 from mailhold.store.agents import Rights
 from mailhold.store.messages import StoredMail
@@ -56,17 +57,18 @@ class Reading:
         return [record.whole(m, self._view.settings, places[m.position], page) for m in mails]
 
     def listed(
-        self, tx: Tx, mails: Sequence[StoredMail], words: Sequence[str] = ()
+        self, tx: Tx, mails: Sequence[StoredMail], previews: Mapping[str, SafePreview] | None = None
     ) -> list[ArchivedMail]:
         places = locations.whereabouts(tx, [mail.position for mail in mails])
-        found = [record.listed(m, self._view.settings, places[m.position], words) for m in mails]
+        settings, ready = self._view.settings, previews or {}
+        found = [record.listed(m, settings, places[m.position], ready.get(m.ref)) for m in mails]
         return found if self._view.allows(Rights.READ) else [replace(r, snippet="") for r in found]
 
     def _search(self, tx: Tx, query: str, limit: int, before: int | None) -> Page:
         view = self._view
         scope = Scope(view.account_names, view.keep, sees_text=view.allows(Rights.READ))
         hits = find(tx, view.settings, query, limit, before, scope)
-        return Page(self.listed(tx, hits.mails, hits.words), hits.next, hits.notes)
+        return Page(self.listed(tx, hits.mails, hits.previews), hits.next, hits.notes)
 
     def _thread(self, tx: Tx, thread_ref: str, limit: int) -> list[ArchivedMail]:
         mails = []

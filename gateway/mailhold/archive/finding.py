@@ -1,9 +1,8 @@
 """One page of a search, newest first, for a person or within an agent's scope."""
 
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 from mailhold import clock
 from mailhold.archive.query import parse_query
@@ -11,6 +10,7 @@ from mailhold.archive.recheck import Candidate, widened
 from mailhold.config import Settings
 from mailhold.errors import Refused
 from mailhold.message.criteria import Criterion, Tagged, all_of, any_of
+from mailhold.message.safe import SafePreview
 from mailhold.message.terms import tag
 from mailhold.store import Tx, hits
 from mailhold.store.messages import StoredMail
@@ -23,6 +23,8 @@ _LARGEST_BATCH = 500
 @dataclass(frozen=True, slots=True)
 class Hits:
     mails: Sequence[StoredMail]
+    # By ref, of each of them.
+    previews: Mapping[str, SafePreview]
     # The words and phrases that were asked for, as typed, for snippets and highlighting.
     words: tuple[str, ...]
     # The `before` of the next page. With a scope, even an empty page can have one.
@@ -56,17 +58,34 @@ def find(
     own = [each.address for account in settings.accounts for each in account.identities]
     asked = parse_query(query, clock.now().astimezone(settings.zone), own)
     start = hits.END if before is None else max(0, min(before, hits.END))
-    mails, following = _Search(tx, settings, asked.wanted, scope).page(limit, start)
-    return Hits(mails, asked.words, following, asked.notes)
+    search = _Search(tx, settings, asked.wanted, asked.words, scope)
+    mails, following = search.page(limit, start)
+    previews = {mail.ref: search.candidate(mail).preview for mail in mails}
+    return Hits(mails, previews, asked.words, following, asked.notes)
 
 
 class _Search:
-    def __init__(self, tx: Tx, settings: Settings, wanted: Criterion, scope: Scope | None) -> None:
+    def __init__(
+        self,
+        tx: Tx,
+        settings: Settings,
+        wanted: Criterion,
+        words: Sequence[str],
+        scope: Scope | None,
+    ) -> None:
+        self._words = words
+        self._accepted_by_ref: dict[str, Candidate] = {}
         self._tx, self._settings, self._wanted, self._scope = tx, settings, wanted, scope
         names = scope.accounts if scope else [account.name for account in settings.accounts]
         self._accounts = names
         self._in_accounts = any_of(*(Tagged(tag("account", name)) for name in names))
         self._candidates = all_of(widened(wanted), self._in_accounts) if scope else wanted
+
+    def candidate(self, mail: StoredMail) -> Candidate:
+        sees_text = self._scope is None or self._scope.sees_text
+        return self._accepted_by_ref.get(mail.ref) or Candidate(
+            self._tx, self._settings, mail, self._words, sees_text=sees_text
+        )
 
     def page(self, limit: int, before: int) -> tuple[list[StoredMail], int | None]:
         # Candidates include mail that the agent may not see. Were the bound fixed, a query tuned to
@@ -98,8 +117,10 @@ class _Search:
         if self._scope.keep and mails:
             kept = {mail.ref for mail in self._scope.keep(self._tx, mails)}
             mails = [mail for mail in mails if mail.ref in kept]
-        judge = partial(Candidate, self._tx, self._settings, sees_text=self._scope.sees_text)
-        return [mail for mail in mails if judge(mail).meets(self._wanted)]
+        for mail in mails:
+            if (candidate := self.candidate(mail)).meets(self._wanted):
+                self._accepted_by_ref[mail.ref] = candidate
+        return [mail for mail in mails if mail.ref in self._accepted_by_ref]
 
     def _unseen(self, mails: list[StoredMail], before: int) -> list[StoredMail]:
         """Without those of which an earlier page had another account's copy."""

@@ -29,7 +29,9 @@ def thread(tx: Tx, settings: Settings, thread_ref: str) -> list[ArchivedMail]:
 
 def listed(tx: Tx, settings: Settings, hits: Hits) -> list[ArchivedMail]:
     places = locations.whereabouts(tx, [mail.position for mail in hits.mails])
-    return [record.listed(mail, settings, places[mail.position], hits.words) for mail in hits.mails]
+    return [
+        record.listed(m, settings, places[m.position], hits.previews[m.ref]) for m in hits.mails
+    ]
 
 
 async def attachment(settings: Settings, store: Store, ref: str, index: int) -> File:

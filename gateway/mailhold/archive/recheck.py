@@ -3,8 +3,9 @@
 The index holds the whole text. It names candidates, and each is then judged here.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 
 from mailhold.archive.record import permissions
 from mailhold.config import Settings
@@ -23,7 +24,7 @@ from mailhold.message.criteria import (
     negated,
 )
 from mailhold.message.model import Mailbox
-from mailhold.message.safe import PAGE_CHARACTERS, safe_preview, whole_text
+from mailhold.message.safe import PAGE_CHARACTERS, SafePreview, SafeReader
 from mailhold.message.terms import Field, line_of, tags_of, texts_of
 from mailhold.store import Tx, hits
 from mailhold.store.messages import StoredMail
@@ -48,18 +49,26 @@ def widened(wanted: Criterion, *, is_negated: bool = False) -> Criterion:
 
 
 class Candidate:
-    def __init__(self, tx: Tx, settings: Settings, mail: StoredMail, *, sees_text: bool) -> None:
-        self._tx, self._settings, self._mail = tx, settings, mail
-        self._sees_text = sees_text
+    def __init__(
+        self, tx: Tx, settings: Settings, mail: StoredMail, words: Sequence[str], *, sees_text: bool
+    ) -> None:
+        self._tx, self._mail, self._words, self._sees_text = tx, mail, words, sees_text
+        self._reader = SafeReader(mail.message, **permissions(mail, settings))
+        self._line_of = cache(line_of)
 
-    def meets(self, wanted: Criterion, *, is_negated: bool = False) -> bool:
+    @cached_property
+    def preview(self) -> SafePreview:
+        return self._reader.preview(self._words)
+
+    def meets(self, wanted: Criterion, *, is_negated: bool = False, in_index: bool = True) -> bool:
+        """`in_index` says that the mail would be no candidate unless the index had `wanted`."""
         match wanted:
             case Not(part):
-                return not self.meets(part, is_negated=not is_negated)
+                return not self.meets(part, is_negated=not is_negated, in_index=False)
             case AllOf(parts):
-                return all(self.meets(part, is_negated=is_negated) for part in parts)
+                return all(self.meets(p, is_negated=is_negated, in_index=in_index) for p in parts)
             case AnyOf(parts):
-                return any(self.meets(part, is_negated=is_negated) for part in parts)
+                return any(self.meets(p, is_negated=is_negated, in_index=False) for p in parts)
             case Tagged(tag):
                 return tag in self._tags
             case Since(moment):
@@ -67,9 +76,12 @@ class Candidate:
             case Mark():
                 return hits.is_marked(self._tx, wanted, self._mail.position)
             case Phrase():
+                # A hit needs its preview anyway, and that mostly spares reading the whole text.
+                if not (self._has(self._previewed, wanted) or self._has(self._whole, wanted)):
+                    return False
                 # The safe read adds words that the index lacks. If they counted, `link OR 123456`
                 # would find a mail with a link just when that is its code.
-                return _has(self._safe, wanted) and (is_negated or _has(self._stored, wanted))
+                return is_negated or in_index or self._has(self._stored, wanted)
 
     @cached_property
     def _tags(self) -> set[str]:
@@ -77,30 +89,36 @@ class Candidate:
 
     @cached_property
     def _stored(self) -> dict[Field, str]:
-        return {field: line_of(text) for field, text in texts_of(self._mail.message).items()}
+        return texts_of(self._mail.message)
 
     @cached_property
-    def _safe(self) -> dict[Field, str]:
-        message, allowed = self._mail.message, permissions(self._mail, self._settings)
-        safe = safe_preview(message, **allowed)
-        is_shown = self._sees_text and not safe.withheld
-        text = whole_text(message, whole_links=allowed["whole_links"]) if is_shown else ""
+    def _previewed(self) -> dict[Field, str]:
+        message, safe = self._mail.message, self.preview
+        # Either end of a snippet may be part of a word.
+        inner = safe.snippet.partition(" ")[2] if safe.snippet.startswith("…") else safe.snippet
+        inner = inner.rpartition(" ")[0] if inner.endswith("…") else inner
         seen = replace(
             message,
             subject=safe.subject,
-            text=text[: MOST_PAGES * PAGE_CHARACTERS],
+            text=inner if self._sees_text else "",
             attachments=safe.attachments,
             sender=message.sender and Mailbox(message.sender.address, safe.sender_name),
             authors=_bare(message.authors),
             to=_bare(message.to) if safe.withheld else message.to,
             cc=_bare(message.cc) if safe.withheld else message.cc,
         )
-        return {field: line_of(text) for field, text in texts_of(seen).items()}
+        return texts_of(seen)
 
+    @cached_property
+    def _whole(self) -> dict[Field, str]:
+        is_shown = self._sees_text and not self._reader.withheld
+        text = self._reader.treated(self._mail.message.text) if is_shown else ""
+        return {Field.BODY: text[: MOST_PAGES * PAGE_CHARACTERS]}
 
-def _has(lines: dict[Field, str], phrase: Phrase) -> bool:
-    sought = f" {' '.join(phrase.terms)}{'' if phrase.is_prefix else ' '}"
-    return any(sought in lines[field] for field in phrase.fields or Field)
+    def _has(self, texts: dict[Field, str], phrase: Phrase) -> bool:
+        sought = f" {' '.join(phrase.terms)}{'' if phrase.is_prefix else ' '}"
+        fields = phrase.fields or Field
+        return any(sought in self._line_of(texts[field]) for field in fields if field in texts)
 
 
 def _bare(boxes: tuple[Mailbox, ...]) -> tuple[Mailbox, ...]:

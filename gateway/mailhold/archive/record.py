@@ -1,6 +1,5 @@
 """A stored mail as it is handed out: to the command line, to Python, and through the doors."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from typing import Any
@@ -57,10 +56,10 @@ class ArchivedMail:
 
 
 def listed(
-    mail: StoredMail, settings: Settings, place: Whereabouts, words: Sequence[str] = ()
+    mail: StoredMail, settings: Settings, place: Whereabouts, safe: SafePreview | None = None
 ) -> ArchivedMail:
-    """Without its text, and with a snippet near the first of `words` that it has."""
-    safe = safe_preview(mail.message, around=words, **permissions(mail, settings))
+    """Without its text, and with a snippet. A search has `safe` ready."""
+    safe = safe or safe_preview(mail.message, **permissions(mail, settings))
     return _record(mail, place, safe, snippet=safe.snippet)
 
 

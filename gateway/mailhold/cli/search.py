@@ -146,7 +146,11 @@ async def _hits(desk: "Desk", query: str, limit: int) -> "tuple[list[ArchivedMai
         hits = await reviewer.search(query, min(limit - len(found), 500), before)
         places = await reviewer.whereabouts(hits.mails)
         for mail in hits.mails:
-            found.append(record.listed(mail, reviewer.settings, places[mail.position], hits.words))
+            found.append(
+                record.listed(
+                    mail, reviewer.settings, places[mail.position], hits.previews[mail.ref]
+                )
+            )
         if (before := hits.next) is None or len(found) == limit:
             for note in hits.notes:
                 screen.note(note)

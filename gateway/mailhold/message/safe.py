@@ -54,7 +54,7 @@ def safe_read(
     message: Message, *, whole_links: bool = False, released: bool = False, page: int = 1
 ) -> SafeRead:
     """One page of what a person would see, without codes. Raises `Refused` for no such page."""
-    reader = _Reader(message, whole_links, is_withheld(message.flags) and not released)
+    reader = SafeReader(message, whole_links=whole_links, released=released)
     whole = _notice(message.flags) if reader.withheld else reader.treated(message.text)
     pages = _pages(whole)
     if not 1 <= page <= len(pages):
@@ -80,9 +80,9 @@ def safe_read(
     )
 
 
-def whole_text(message: Message, *, whole_links: bool = True) -> str:
-    """On one page, for a forward or a search. The caller has checked for withholding."""
-    return _Reader(message, whole_links, withheld=False).treated(message.text)
+def whole_text(message: Message) -> str:
+    """On one page and with its links, for a forward. The caller has checked for withholding."""
+    return SafeReader(message, whole_links=True, released=True).treated(message.text)
 
 
 def safe_preview(
@@ -92,23 +92,28 @@ def safe_preview(
     whole_links: bool = False,
     released: bool = False,
 ) -> SafePreview:
-    """For lists of mail. The snippet is near the first word of `around` that the text has."""
-    reader = _Reader(message, whole_links, is_withheld(message.flags) and not released)
-    return SafePreview(
-        subject=reader.subject(),
-        sender_name=reader.sender_name(),
-        attachments=reader.attachments(),
-        snippet="" if reader.withheld else snippet(message.text, around, reader.treated),
-        withheld=reader.withheld,
-    )
+    return SafeReader(message, whole_links=whole_links, released=released).preview(around)
 
 
-@dataclass(slots=True)
-class _Reader:
-    message: Message
-    whole_links: bool
-    withheld: bool
-    _found_codes: set[str] | None = None
+class SafeReader:
+    """For several looks at one mail, whose links and codes are then sought once."""
+
+    def __init__(self, message: Message, *, whole_links: bool, released: bool) -> None:
+        self.message = message
+        self.whole_links = whole_links
+        self.withheld = is_withheld(message.flags) and not released
+        self._found_codes: set[str] | None = None
+        self._split: dict[str, tuple[str, list[str]]] = {}
+
+    def preview(self, around: Sequence[str] = ()) -> SafePreview:
+        """For lists of mail. The snippet is near the first word of `around` that the text has."""
+        return SafePreview(
+            subject=self.subject(),
+            sender_name=self.sender_name(),
+            attachments=self.attachments(),
+            snippet="" if self.withheld else snippet(self.message.text, around, self.treated),
+            withheld=self.withheld,
+        )
 
     def subject(self) -> str:
         return self._line(self.message.subject, _MAX_SUBJECT_CHARACTERS)
@@ -131,9 +136,11 @@ class _Reader:
         return "".join(map("".join, zip(masked.split("\0"), [*links, ""], strict=True)))
 
     def _prose_and_links(self, text: str) -> tuple[str, list[str]]:
-        prose, links = split_links(seen_characters(text), whole=self.whole_links)
-        # NUL, which seen text never has, holds each link's place: no digits in it are a code.
-        return "\0".join(prose), links
+        if text not in self._split:
+            prose, links = split_links(seen_characters(text), whole=self.whole_links)
+            # NUL, which seen text never has, holds each link's place: no digits in it are a code.
+            self._split[text] = "\0".join(prose), links
+        return self._split[text]
 
     def _codes(self) -> set[str]:
         if self._found_codes is None:

@@ -13,9 +13,9 @@ from starlette.responses import Response
 from mailhold.approvals.card import MailView, view_of
 from mailhold.approvals.web.feed import PAGE_SIZE
 from mailhold.approvals.web.visit import Visitor
+from mailhold.archive.finding import Hits
 from mailhold.errors import Refused
 from mailhold.message.folding import fold
-from mailhold.message.safe import safe_preview
 from mailhold.reviewer import StoredMail
 
 router = APIRouter()
@@ -39,7 +39,7 @@ async def search(visit: Visitor, q: str = "", before: int | None = None) -> Resp
         hits = await visit.reviewer.search(q, PAGE_SIZE, before)
     except Refused as refusal:
         return await visit.page("search.html", 400, problem=str(refusal), **asked)
-    results = await asyncio.to_thread(lambda: [_result(mail, hits.words) for mail in hits.mails])
+    results = await asyncio.to_thread(lambda: [_result(mail, hits) for mail in hits.mails])
     whereabouts = await visit.reviewer.whereabouts(hits.mails)
     return await visit.page(
         "search.html", results=results, whereabouts=whereabouts, hits=hits, **asked
@@ -52,9 +52,8 @@ async def frame(visit: Visitor) -> Response:
     return await visit.page("search.html", query="")
 
 
-def _result(mail: StoredMail, words: Sequence[str]) -> Result:
-    view = view_of(mail)
-    preview = safe_preview(mail.message, around=words, released=mail.released_by is not None)
+def _result(mail: StoredMail, hits: Hits) -> Result:
+    view, preview, words = view_of(mail), hits.previews[mail.ref], hits.words
     return Result(
         view, marked(view.subject[:_LONGEST_SUBJECT], words), marked(preview.snippet, words)
     )
