@@ -4,6 +4,7 @@
 only inside those commands.
 """
 
+import atexit
 import gc
 import sys
 from collections.abc import Sequence
@@ -14,6 +15,8 @@ from mailhold.cli import signals
 def main(arguments: Sequence[str] | None = None) -> None:
     # At the default of 700, collecting takes a tenth of start-up and frees next to nothing.
     gc.set_threshold(10_000)
+    # Python's last collection would take longer than most commands do.
+    atexit.register(gc.freeze)
     try:
         # What a signal means depends on the command, which is not known yet.
         signals.hold()
