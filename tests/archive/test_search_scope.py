@@ -79,3 +79,22 @@ def test_work_is_bounded_and_where_it_stops_does_not_depend_on_hidden_text(home,
     assert not first.mails and 10 <= len(looked_at) < 20
     assert {page(home, word, scope=scope).next for word in ("owl0", "owl1")} == {first.next}
     assert found(home, "fox", scope=scope) == ["old"]
+
+
+@pytest.mark.parametrize(
+    ("secret", "line"),
+    [
+        ("481516", "Your verification code is 481516."),
+        ("zebra42", "Reset it at https://shop.test/reset/zebra42 today"),
+    ],
+)
+def test_the_snippet_does_not_move_for_a_right_guess_at_hidden_text(home, secret, line):
+    filler = "plain words here " * 200
+    put(home, made("Hello", f"Start {filler} middle {filler}\n{line}\n{filler}"))
+
+    def snippets(query):
+        return [each.snippet for each in page(home, query, scope=SCOPE).previews.values()]
+
+    for form in ("{} OR middle", "{:.3} OR middle", "{} OR hello", "{} OR link OR hidden OR hello"):
+        right, wrong = (snippets(form.format(guess)) for guess in (secret, "999999"))
+        assert right == wrong != [], form

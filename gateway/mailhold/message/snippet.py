@@ -1,4 +1,4 @@
-"""One line of a text, around a word that was searched for, without reading all of the text."""
+"""One line of a text, around a word that was searched for."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -9,33 +9,30 @@ _LENGTH = 200
 _LEAD = 60
 # Never shown, since a code with spaces in it may have been cut in two there.
 _EDGE = 40
+_MOST_SEARCHED = 200_000
 _FIRST_CHUNK = 2048
 _MAX_CHUNK = 32_768
 _SPACE = re.compile(r"[ \n]|\Z")
 
 
 def snippet(text: str, words: Sequence[str], treat: Callable[[str], str]) -> str:
-    """`treat` gets whole words only, and more on both sides than is shown."""
-    word, place = _first_found(text, words)
-    margin = 2 * (_LENGTH + _EDGE)
+    """`treat` gets whole words only, and more than is shown.
+
+    The words are sought in what it returns. Were they sought in `text`, the place of the snippet
+    would tell a right guess at hidden text from a wrong one.
+    """
+    size = _MOST_SEARCHED if words else 2 * (_LENGTH + _EDGE)
     while True:
-        start, end = _word_start(text, place - margin + _LENGTH), _word_end(text, place + margin)
-        treated = treat(text[start:end])
-        # Long links and padding shrink, so where the word now stands has to be found again.
-        at = _find(treated, word) if word else 0
-        if at < 0:
-            at = len(treat(text[start : _word_start(text, place)]))
-        has_context = at >= _LEAD + _EDGE or start == 0
-        if has_context and (len(treated) - at >= _LENGTH + _EDGE or end == len(text)):
+        end = _word_end(text, size)
+        treated, ends_text = treat(text[:end]), end == len(text)
+        if ends_text or len(treated) >= _LENGTH + _EDGE:
             break
-        if margin > len(text) + _LENGTH:
-            break
-        margin *= 4
-    last = len(treated) if end == len(text) else len(treated) - _EDGE
-    return _line(treated[:last], at, starts_text=start == 0, ends_text=end == len(text))
+        size *= 4
+    shown = treated if ends_text else treated[:-_EDGE]
+    return _line(shown, _first_found(shown, words), ends_text=ends_text)
 
 
-def _line(text: str, at: int, *, starts_text: bool, ends_text: bool) -> str:
+def _line(text: str, at: int, *, ends_text: bool) -> str:
     start = max(0, at - _LEAD)
     if start and (space := _SPACE.search(text, start - 1, at)) and space[0]:
         start = space.end()
@@ -44,16 +41,16 @@ def _line(text: str, at: int, *, starts_text: bool, ends_text: bool) -> str:
     if len(line) > _LENGTH:
         space_at = line.rfind(" ", _LENGTH - 30, _LENGTH)
         line, ends_text = line[: space_at if space_at > 0 else _LENGTH], False
-    is_start = starts_text and not text[:start].strip()
+    is_start = not text[:start].strip()
     is_end = ends_text and not text[end:].strip()
     return f"{'' if is_start else '…'}{line}{'' if is_end else '…'}"
 
 
-def _first_found(text: str, words: Sequence[str]) -> tuple[str, int]:
+def _first_found(text: str, words: Sequence[str]) -> int:
     for word in filter(None, (fold(word).strip() for word in words)):
         if (place := _find(text, word)) >= 0:
-            return word, place
-    return "", 0
+            return place
+    return 0
 
 
 def _find(text: str, word: str) -> int:
@@ -86,13 +83,6 @@ def _unfolded_place(text: str, at: int) -> int:
         else:
             high = middle
     return low
-
-
-def _word_start(text: str, place: int) -> int:
-    if place <= 0:
-        return 0
-    space = text.rfind(" ", 0, place)
-    return max(space, text.rfind("\n", space + 1, place)) + 1
 
 
 def _word_end(text: str, place: int) -> int:
