@@ -5,10 +5,11 @@ import contextlib
 import errno
 import os
 import socket
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Mapping
 
 import uvicorn
-from starlette.types import ASGIApp
+from starlette.datastructures import MutableHeaders
+from starlette.types import ASGIApp, Message, Send
 
 from mailhold.errors import Refused
 
@@ -40,6 +41,19 @@ async def serving_http(app: ASGIApp, listener: socket.socket) -> AsyncIterator[N
             for connection in list(server.server_state.connections):
                 connection.transport.abort()
             await serving
+
+
+def with_headers(send: Send, defaults: Mapping[str, str]) -> Send:
+    """Every answer gets these headers, unless it has set them itself."""
+
+    async def sending(message: Message) -> None:
+        if message["type"] == "http.response.start":
+            headers = MutableHeaders(scope=message)
+            for name, value in defaults.items():
+                headers.setdefault(name, value)
+        await send(message)
+
+    return sending
 
 
 class _Server(uvicorn.Server):

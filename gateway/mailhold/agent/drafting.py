@@ -27,7 +27,7 @@ Propose: TypeAlias = Callable[[Proposal], Awaitable[Draft]]
 
 # Most submitted mail answers nothing, and its headers need not be parsed for a parent.
 _IN_REPLY_TO = re.compile(rb"in-reply-to", re.IGNORECASE)
-_NOTICES = {
+NOTICES = {
     State.HELD: "Held and NOT sent. A person must approve it first. Do not write it again.",
     State.APPROVED: "Approved, and not sent yet. Do not write it again.",
     State.SENDING: "On its way. Do not write it again.",
@@ -43,7 +43,7 @@ _NOTICES = {
 
 
 def shown_to_agent(draft: Draft) -> dict[str, Any]:
-    return {**as_safe_read(draft).as_json(), "notice": _NOTICES[draft.state]}
+    return {**as_safe_read(draft).as_json(), "notice": NOTICES[draft.state]}
 
 
 def as_safe_read(draft: Draft) -> Draft:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from mailhold import clock
-from mailhold.agent.drafting import as_safe_read, shown_to_agent
+from mailhold.agent.drafting import NOTICES, as_safe_read
 from mailhold.archive.record import ArchivedMail
 from mailhold.message.model import Attachment, Mailbox
 from mailhold.message.safe import WITHHELD
@@ -66,7 +66,7 @@ def of_mail(ref: str, mail: StoredMail, safe: ArchivedMail, standing: Standing) 
 def of_draft(ref: str, draft: Draft, thread_ref: str | None, with_text: bool) -> Item:
     box = next((box for box, states in STATES_IN.items() if draft.state in states), REJECTED)
     reason = f" Reason: {draft.reason}" if draft.reason else ""
-    notice, draft = shown_to_agent(draft)["notice"], as_safe_read(draft)
+    draft = as_safe_read(draft)
     return Item(
         ref=ref,
         thread_ref=thread_ref or draft.thread_ref,
@@ -77,7 +77,7 @@ def of_draft(ref: str, draft: Draft, thread_ref: str | None, with_text: bool) ->
         to=draft.to,
         cc=draft.cc,
         attachments=draft.attachments,
-        preview=f"[{notice}{reason}] {draft.body}",
+        preview=f"[{NOTICES[draft.state]}{reason}] {draft.body}",
         text=draft.body if with_text else None,
     )
 

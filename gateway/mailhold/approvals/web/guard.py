@@ -2,14 +2,14 @@
 
 from urllib.parse import SplitResult, urlsplit
 
-from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from mailhold.approvals.web.site import Site
 from mailhold.config.values import is_loopback
 from mailhold.errors import StoreError
+from mailhold.listener import with_headers
 
 _LARGEST_LOGIN = 1024
 _LARGEST_FORM = 256 * 1024
@@ -37,13 +37,6 @@ class Guard:
         self._site = site
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def send_with_headers(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                headers = MutableHeaders(scope=message)
-                for name, value in _HEADERS.items():
-                    headers.setdefault(name, value)
-            await send(message)
-
         # A proxy may or may not have taken our root off. Uvicorn drops the body of a HEAD.
         path, root = scope["path"], self._site.root
         scope = {
@@ -52,7 +45,7 @@ class Guard:
             "method": "GET" if scope["method"] == "HEAD" else scope["method"],
         }
         answer = await self._refusal(Request(scope)) or self._app
-        await answer(scope, receive, send_with_headers)
+        await answer(scope, receive, with_headers(send, _HEADERS))
 
     async def _refusal(self, request: Request) -> Response | None:
         try:

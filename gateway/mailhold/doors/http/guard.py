@@ -4,7 +4,7 @@ from typing import Annotated
 from urllib.parse import urlsplit
 
 from fastapi import Depends
-from starlette.datastructures import Headers, MutableHeaders
+from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -14,6 +14,7 @@ from mailhold.config.schema import Http
 from mailhold.config.values import is_loopback
 from mailhold.doors.http.refusals import answer_to
 from mailhold.errors import MailholdError, UnknownToken
+from mailhold.listener import with_headers
 
 _OPEN_PATHS = ("/health", "/openapi.json")
 _PATHS_WITH_MAIL = ("/v1/drafts", "/v1/mail/send", "/v1/mail/reply", "/mcp")
@@ -38,13 +39,6 @@ class Guard:
         self._door = door
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def send_with_headers(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                headers = MutableHeaders(scope=message)
-                for name, value in _HEADERS.items():
-                    headers.setdefault(name, value)
-            await send(message)
-
         headers, answer = Headers(scope=scope), self._app
         try:
             agent = None if scope["path"] in _OPEN_PATHS else await self._agent(headers)
@@ -52,7 +46,7 @@ class Guard:
             receive = _at_most(self._largest(scope["path"], agent), headers, receive)
         except (MailholdError, HTTPException) as error:
             answer = answer_to(error)
-        await answer(scope, receive, send_with_headers)
+        await answer(scope, receive, with_headers(send, _HEADERS))
 
     async def _agent(self, headers: Headers) -> Agent:
         if "authorization" in headers:
