@@ -2,9 +2,8 @@
 
 import asyncio
 import contextlib
-import functools
 from collections.abc import AsyncIterator, Awaitable, Callable
-from importlib.util import find_spec
+from functools import partial
 
 from mailhold import holding, tasks
 from mailhold.adapter import EmailAdapter
@@ -12,6 +11,8 @@ from mailhold.agent import Agents
 from mailhold.agent.built_in import BuiltIn
 from mailhold.agent.handler import Answerer, Handler
 from mailhold.approvals import web
+from mailhold.approvals.channels import load_channel
+from mailhold.approvals.chat import runner
 from mailhold.approvals.playground import Playground
 from mailhold.config import Settings
 from mailhold.doors import open_doors
@@ -28,7 +29,8 @@ async def service(
 ) -> AsyncIterator[Reviewer]:
     """Watch, review and send for as long as the block lasts."""
     holding.require_account(settings)
-    channels = _channels(settings)
+    for name in settings.approvals.chats:
+        load_channel(name)
     async with contextlib.AsyncExitStack() as stack:
         store = stack.enter_context(contextlib.closing(holding.open_store(settings)))
         lock = store.lock(locks.SERVICE)
@@ -48,7 +50,7 @@ async def service(
         await stack.enter_async_context(page)
         parts: dict[str, Callable[[], Awaitable[object]]] = {
             "courier": Courier(settings, store).run,
-            **{name: functools.partial(run, reviewer) for name, run in channels.items()},
+            **{name: partial(runner.run, reviewer, name) for name in settings.approvals.chats},
         }
         running = [asyncio.create_task(tasks.supervise(*part)) for part in parts.items()]
         stack.push_async_callback(tasks.cancel, running, GRACE_SECONDS + 10)
@@ -72,17 +74,3 @@ def _built_in(adapter: EmailAdapter, store: Store, handler: Handler | None) -> B
             "out, remove the responder section, or name fewer accounts in responder.accounts."
         )
     return built_in
-
-
-def _channels(settings: Settings) -> dict[str, Callable[[Reviewer], Awaitable[object]]]:
-    """Each chat library is an extra, and is imported only where it is configured."""
-    if settings.approvals.telegram is None:
-        return {}
-    if find_spec("telegram") is None:
-        raise SettingsError(
-            "approvals.telegram is set, but python-telegram-bot is not installed. "
-            'Install mailhold with its extra: pip install ".[telegram]"'
-        )
-    from mailhold.approvals import telegram
-
-    return {"telegram": telegram.run}

@@ -13,6 +13,10 @@ class Refused(MailholdError):
     """A request was turned down and nothing changed. The command line exits with 1."""
 
 
+class Unconfirmed(Refused):
+    """The draft has a grave warning, and the approval did not confirm it."""
+
+
 class NotFound(Refused):
     """No draft, mail or account has that name."""
 

@@ -1,9 +1,11 @@
 """All that a person may do. The page, the terminal and every chat act through this alone."""
 
 import asyncio
+import secrets
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from mailhold.archive.finding import Hits, find
@@ -15,6 +17,7 @@ from mailhold.outbound import decisions
 from mailhold.outbound.draft import Draft, Route
 from mailhold.outbound.editing import Edit, revised
 from mailhold.outbound.states import State
+from mailhold.outbound.warnings import warnings_for
 from mailhold.status import Status, read_status
 from mailhold.store import (
     Store,
@@ -28,19 +31,23 @@ from mailhold.store import (
     locations,
     logins,
     messages,
+    notices,
 )
 from mailhold.store import unanswered as unanswered_mail
 from mailhold.store.agents import Grant
 from mailhold.store.audit import Entry, Verdict
 from mailhold.store.locations import Whereabouts
 from mailhold.store.messages import StoredMail
+from mailhold.store.notices import TEST_CARD, Notice
 from mailhold.store.unanswered import Unanswered
 
 __all__ = [
+    "TEST_CARD",
     "Case",
     "Edit",
     "Entry",
     "Hits",
+    "Notice",
     "Person",
     "Reviewer",
     "Status",
@@ -76,6 +83,10 @@ class Case:
     route: Route | None
     why_no_route: str | None
     is_paused: bool
+    needs_two: bool
+    # Where it needs two, the one whose approval counts already.
+    first_approver: str | None
+    expires_at: datetime
 
 
 class Reviewer:
@@ -97,16 +108,27 @@ class Reviewer:
         *,
         round: int | None = None,
         confirmed: bool = False,
+        sight_unseen: bool = False,
     ) -> Draft:
-        """`confirmed` is the person's word that they have read what a card cannot show."""
-        if not confirmed:
+        """The draft comes back held if it still needs a second person.
+
+        A grave warning raises `Unconfirmed` unless `confirmed`. With `sight_unseen` the person
+        answers for what a card cannot show, and for a warning that has only just come up.
+        """
+        if not sight_unseen:
             await self._require_shown_whole(draft_id)
-        draft = await self._store.write(
-            decisions.approve, self.settings, draft_id, round, str(by), digest
+        approval = decisions.Approval(str(by), digest, round, confirmed, sight_unseen)
+        draft, refusal = await self._store.write(
+            decisions.approve, self.settings, draft_id, approval
         )
-        if draft.state is not State.APPROVED:
-            raise Refused(drafts.why_not(draft))
+        if refusal:
+            raise Refused(refusal)
         return draft
+
+    async def ask_for_changes(
+        self, draft_id: str, by: Person, comment: str, *, round: int | None = None
+    ) -> Draft:
+        return await self._store.write(decisions.ask_for_changes, draft_id, round, str(by), comment)
 
     async def reject(
         self, draft_id: str, by: Person, reason: str | None = None, *, round: int | None = None
@@ -140,7 +162,17 @@ class Reviewer:
         """Returns the new held draft that supersedes this one."""
         case = await self.case(draft_id)
         mail = await asyncio.to_thread(revised, self.settings, case.draft, case.raw, edit)
-        return await self._store.write(decisions.supersede, draft_id, round, str(by), mail)
+        warnings = await self._store.read(
+            warnings_for,
+            self.settings,
+            mail,
+            account=case.draft.account,
+            parent=case.parent,
+            is_forward=case.draft.is_forward,
+        )
+        return await self._store.write(
+            decisions.supersede, draft_id, round, str(by), mail, warnings
+        )
 
     async def pause(self, by: Person) -> None:
         await self._store.write(decisions.set_paused, str(by), True)
@@ -199,6 +231,10 @@ class Reviewer:
         """Oldest first."""
         return await self._store.read(drafts.ids, states)
 
+    async def waiting(self, accounts: Collection[str], most: int) -> tuple[int, Sequence[Draft]]:
+        """How many drafts of those accounts need a person, and the oldest of them."""
+        return await self._store.read(drafts.waiting, accounts, most)
+
     async def changed_since(self, revision: int, limit: int = 100) -> list[Draft]:
         """Drafts whose revision is higher, lowest first, so that a channel can keep a cursor."""
         return await self._store.read(drafts.changed_since, revision, limit)
@@ -253,6 +289,13 @@ class Reviewer:
         """Store a channel's card ids and cursors as JSON, all or none. None forgets a name."""
         await self._store.write(facts.put, f"channel:{channel}", values)
 
+    async def notices(self, after: int) -> Sequence[Notice]:
+        return await self._store.read(notices.after, after)
+
+    async def post_test_card(self) -> None:
+        """The running service posts it in every room."""
+        await self._store.write(notices.add, f"{TEST_CARD}{secrets.token_hex(6)}", ())
+
     async def report_channel(self, channel: str, ok: bool, detail: str) -> None:
         await self._store.write(health.report, health.CHANNEL, channel, ok, detail)
 
@@ -294,4 +337,7 @@ class Reviewer:
             route=route,
             why_no_route=None if route else policy.why_no_route(draft.account),
             is_paused=facts.paused_by(tx) is not None,
+            needs_two=policy.needs_two(draft),
+            first_approver=policy.first_approver(draft),
+            expires_at=draft.held_at + policy.lifetime,
         )

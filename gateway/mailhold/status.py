@@ -137,14 +137,13 @@ def _status(tx: Tx, settings: Settings, running: bool) -> Status:
         return Connection(name, report.ok, report.detail, report.since)
 
     mode, mode_note = _mode(tx, settings, running)
-    channels = ["telegram"] if settings.approvals.telegram else []
     return Status(
         mode=mode,
         mode_note=mode_note,
         running=running,
         paused_by=facts.paused_by(tx),
         accounts=tuple(connection(health.ACCOUNT, account.name) for account in settings.accounts),
-        channels=tuple(connection(health.CHANNEL, name) for name in channels),
+        channels=tuple(connection(health.CHANNEL, name) for name in settings.approvals.chats),
         drafts=drafts.count_by_state(tx),
         unanswered=unanswered_mail.count(tx),
         set_aside=unanswered_mail.count_set_aside(tx),

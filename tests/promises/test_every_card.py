@@ -6,8 +6,8 @@ from email.policy import SMTP
 
 import pytest
 
-from mailhold.approvals import telegram as channel
 from mailhold.approvals.card import NOTE_LABEL
+from mailhold.approvals.chat import runner
 from mailhold.approvals.chat.pace import Pace
 from mailhold.message.compose import Letter
 from tests.support.browser import client_of, read
@@ -32,7 +32,7 @@ async def in_the_terminal(home, draft):
 async def in_the_chat(home, draft):
     with Telegram(rate=None) as telegram:
         home.configure(approvals={"telegram": telegram.settings()})
-        async with running(channel.run(home.reviewer, Pace(interval=0))):
+        async with running(runner.run(home.reviewer, "telegram", Pace(interval=0))):
             await eventually(lambda: telegram.card(draft.id))
     assert telegram.refusals == []
     return " ".join(message.text for message in telegram.messages)

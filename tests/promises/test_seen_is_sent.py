@@ -64,10 +64,10 @@ async def test_mail_that_no_card_can_show_whole_needs_a_confirmation(home, heade
     with pytest.raises(Refused, match="--confirm"):
         await home.approve(draft)
     with pytest.raises(Refused, match="digest"):
-        await home.reviewer.approve(draft.id, "0" * 64, OWNER, confirmed=True)
+        await home.reviewer.approve(draft.id, "0" * 64, OWNER, sight_unseen=True)
     assert await home.reviewer.draft(draft.id) == draft
 
-    await home.reviewer.approve(draft.id, draft.digest, OWNER, confirmed=True)
+    await home.reviewer.approve(draft.id, draft.digest, OWNER, confirmed=True, sight_unseen=True)
     with pytest.raises(Refused, match="already approved"):
         await home.approve(draft)
 

@@ -66,7 +66,7 @@ class Telegram(ThreadedServer):
         self.chat_id, self.token, self.webhook = chat_id, TOKEN, False
         self.rate = ((20, 60) if chat_id < 0 else (6, 3)) if rate == "telegram's" else rate
         self.messages, self.calls, self.refusals = [], [], []
-        self.next_update_id = 500_000
+        self.next_update_id, self.other_chats, self._not_before = 500_000, set(), 0
         self._ids = itertools.count(1)
         self._updates, self._presses, self._faults, self._moved = [], {}, [], {}
         self._posted_at, self._writers, self._poll = [], set(), None
@@ -98,10 +98,12 @@ class Telegram(ThreadedServer):
         self.push({"callback_query": query | {"message": shown}})
         return press
 
-    def say(self, text, reply_to=None, *, user=APPROVER):
+    def say(self, text, reply_to=None, *, user=APPROVER, chat_id=None):
         """A person writes in the chat. With no text, it stands for a sticker or a photo."""
         message = {"message_id": next(self._ids), "date": int(time.time()), "from": _user(user)}
-        message |= {"chat": _chat(self.chat_id)} | ({"text": text} if text else {})
+        message |= {"chat": _chat(chat_id or (reply_to or self).chat_id)} | (
+            {"text": text} if text else {}
+        )
         if reply_to:
             message["reply_to_message"] = self._as_json(reply_to)
         self.push({"message": message})
@@ -161,11 +163,15 @@ class Telegram(ThreadedServer):
         token, _, method = path.removeprefix("/bot").partition("/")
         parameters = _parameters(head, body)
         self.calls.append((method, parameters))
+        if method in _POSTING and time.monotonic() < self._not_before:
+            self.refusals.append("came before retry_after was over")
         try:
             await self._suffer(method, parameters, reader, afterwards=False)
             result = await self._perform(token, method, parameters)
             await self._suffer(method, parameters, reader, afterwards=True)
         except ApiError as error:
+            if wait := error.parameters.get("retry_after"):
+                self._not_before = time.monotonic() + wait
             return error.status, error.body()
         return 200, json.dumps({"ok": True, "result": result}).encode()
 
@@ -185,7 +191,10 @@ class Telegram(ThreadedServer):
             raise ApiError(401, "Unauthorized")
         if method == "getUpdates":
             return await self._get_updates(parameters)
-        if "chat_id" in parameters and (chat_id := int(parameters["chat_id"])) != self.chat_id:
+        if "chat_id" in parameters and (chat_id := int(parameters["chat_id"])) not in (
+            self.chat_id,
+            *self.other_chats,
+        ):
             if chat_id in self._moved:
                 upgraded = "Bad Request: group chat was upgraded to a supergroup chat"
                 raise ApiError(400, upgraded, migrate_to_chat_id=self._moved[chat_id])
@@ -253,6 +262,7 @@ class Telegram(ThreadedServer):
         reply = json.loads(parameters.get("reply_parameters", "{}"))
         message = Message(
             id=next(self._ids),
+            chat_id=int(parameters["chat_id"]),
             document=document,
             silent=parameters.get("disable_notification") == "true",
             reply_to=reply.get("message_id"),
@@ -286,7 +296,7 @@ class Telegram(ThreadedServer):
 
     def _as_json(self, message):
         known = {"message_id": message.id, "date": int(time.time()), "text": message.text}
-        return known | {"from": BOT, "chat": _chat(self.chat_id)}
+        return known | {"from": BOT, "chat": _chat(message.chat_id)}
 
 
 def too_many_requests(seconds):

@@ -13,11 +13,11 @@ class ApiError(Exception):
 
     def __init__(self, status, description, *, is_json=True, **parameters):
         self.status, self.description = status, description
-        self._is_json, self._parameters = is_json, parameters
+        self._is_json, self.parameters = is_json, parameters
 
     def body(self):
         answer = {"ok": False, "error_code": self.status, "description": self.description}
-        answer |= {"parameters": self._parameters} if self._parameters else {}
+        answer |= {"parameters": self.parameters} if self.parameters else {}
         return (json.dumps(answer) if self._is_json else self.description).encode()
 
 
@@ -28,6 +28,7 @@ def bad_request(why):
 @dataclass
 class Message:
     id: int
+    chat_id: int
     # As `(name, content)`.
     document: tuple[str, bytes] | None
     silent: bool

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from mailhold.approvals import telegram as channel
+from mailhold.approvals.chat import runner
 from mailhold.approvals.chat.pace import Pace
 from mailhold.store import health
 from tests.support.tasks import running
@@ -20,7 +20,7 @@ class Chat:
         home.configure(approvals={"telegram": telegram.settings()})
 
     def running(self, pace=QUICK):
-        return running(channel.run(self.home.reviewer, pace))
+        return running(runner.run(self.home.reviewer, "telegram", pace))
 
     async def card(self, draft, saying=""):
         def found():

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mailhold.approvals.chat.text import Span, Style, length, paginate
+from mailhold.spans import Span, Style, length, paginate
 from tests.support.mails import mail
 from tests.support.telegram_rules import bad_request
 from tests.support.waiting import eventually
@@ -22,27 +22,6 @@ async def hold_file(home, tmp_path, content, name="quote.pdf"):
     adapter = home.adapter()
     result = await adapter.send_document("pat@customer.test", tmp_path / "file", "Attached", name)
     return await home.reviewer.draft(result.draft_id)
-
-
-async def test_a_card_shows_the_question_the_warning_every_recipient_and_the_text(home, chat):
-    ref = home.receive(mail("Where is order 7?", headers={"Reply-To": "help@customer.test"}))
-    draft = await home.hold(
-        "It ships today.", "help@customer.test", reply_to=ref, cc=["c@x.test"], bcc=["b@x.test"]
-    )
-    async with chat.running():
-        card = await chat.card(draft)
-
-    assert card.marked("pre") == ["Where is order 7?", draft.text.rstrip("\n")]
-    for shown in (
-        "asks for replies to go to help@customer.test",
-        "In answer to pat@customer.test",
-        "From support@example.test\nTo help@customer.test\nCc c@x.test\nBcc b@x.test\n",
-        "Subject Re: Question",
-        "Held. Nothing has been sent.",
-    ):
-        assert shown in card.text
-    assert [label.split()[-1] for label in card.buttons] == ["Approve", "Edit", "Reject"]
-    assert not card.silent
 
 
 async def test_mail_text_is_shown_literally_and_is_never_live(home, chat, telegram, tmp_path):

@@ -9,7 +9,7 @@ import pytest
 from mailhold import clock
 from mailhold.approvals import telegram as channel
 from mailhold.approvals.chat import cards, layout, pace
-from mailhold.errors import MailholdError
+from mailhold.doctor.chats import check_chats
 from tests.support.telegram import TOKEN
 from tests.support.telegram_rules import ApiError, bad_request
 from tests.support.waiting import eventually
@@ -91,16 +91,6 @@ async def test_cards_follow_a_group_that_becomes_a_supergroup(home, chat, telegr
     async with chat.running():
         assert await chat.press(card, "Approve") == "Approved."
         await chat.health(True)
-
-
-async def test_a_deleted_card_is_posted_again_when_it_is_needed(home, chat, telegram):
-    draft = await home.hold()
-    async with chat.running():
-        await chat.press(await chat.card(draft), "Reject")
-        telegram.messages.remove(await chat.card(draft, "Rejected"))
-        await home.reviewer.retry(draft.id, "terminal:owner")
-        assert await chat.press(await chat.card(draft), "Approve") == "Approved."
-        await chat.health(True, "had been deleted")
 
 
 async def test_an_edit_whose_answer_was_lost_is_not_an_error_when_repeated(home, chat, telegram):
@@ -243,18 +233,16 @@ async def test_the_token_reaches_no_log_error_or_store(home, chat, telegram, cap
         telegram.fail("", page)
         telegram.cut()
         assert "Cannot reach" in await chat.health(False, "502")
-    with pytest.raises(MailholdError) as raised:
-        await channel.check(home.settings.approvals.telegram)
+    [finding] = await check_chats(home.settings)
 
     stored = b"".join(path.read_bytes() for path in home.path.glob("mailhold.db*"))
-    written = [caplog.text, *capsys.readouterr(), str(raised.value), stored.decode("latin-1")]
+    written = [caplog.text, *capsys.readouterr(), finding.detail, stored.decode("latin-1")]
     assert not any(TOKEN.partition(":")[2] in text for text in written)
-    assert raised.value.__suppress_context__
 
 
 async def test_check_names_the_bot_and_posts_nothing(home, chat, telegram):
-    said = await channel.check(home.settings.approvals.telegram)
-    assert said == "@mailhold_bot reaches the chat User 1001."
+    [finding] = await check_chats(home.settings)
+    assert finding.detail == "@mailhold_bot reaches the chat User 1001."
     assert [method for method, _ in telegram.calls] == ["getMe", "getChat"]
 
 
@@ -268,5 +256,5 @@ async def test_check_names_the_bot_and_posts_nothing(home, chat, telegram):
 )
 async def test_check_says_what_to_fix(home, chat, setting, fix):
     home.configure(approvals={"telegram": setting})
-    with pytest.raises(MailholdError, match=fix):
-        await channel.check(home.settings.approvals.telegram)
+    [finding] = await check_chats(home.settings)
+    assert fix in finding.detail

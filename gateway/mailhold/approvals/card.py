@@ -6,6 +6,7 @@ its invisible characters made visible, and still needs escaping for wherever it 
 
 import asyncio
 import difflib
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
@@ -17,7 +18,7 @@ from mailhold.message.parse import parse_headers
 from mailhold.message.quotes import new_text
 from mailhold.message.safe import is_withheld
 from mailhold.message.visible import make_visible
-from mailhold.outbound.draft import Authority, Draft, Route
+from mailhold.outbound.draft import Authority, Caution, Draft, Route
 from mailhold.outbound.states import State
 from mailhold.reviewer import Case, Reviewer, StoredMail
 
@@ -26,7 +27,10 @@ NOTE_LABEL = "The agent's note (unverified, and not part of the mail)"
 
 class Action(StrEnum):
     APPROVE = "approve"
+    # Not on a card: it follows Approve where there is a grave warning.
+    CONFIRM = "confirm"
     EDIT = "edit"
+    ASK = "ask-for-changes"
     REJECT = "reject"
     UNDO = "undo"
     RETRY = "retry"
@@ -35,7 +39,7 @@ class Action(StrEnum):
 
 
 _ACTIONS = {
-    State.HELD: (Action.APPROVE, Action.EDIT, Action.REJECT),
+    State.HELD: (Action.APPROVE, Action.EDIT, Action.ASK, Action.REJECT),
     State.APPROVED: (Action.UNDO,),
     State.UNKNOWN: (Action.WAS_SENT, Action.WAS_NOT_SENT),
     State.FAILED: (Action.RETRY, Action.REJECT),
@@ -77,7 +81,8 @@ class MailView:
 class Card:
     # For its id, round, digest, state and times. Its own strings have not been made visible.
     draft: Draft
-    warnings: tuple[str, ...]
+    # The grave ones first. Each `detail` has its evidence.
+    warnings: tuple[Caution, ...]
     note: str | None
     parent: MailView | None
     # From, To, Cc, Bcc, Subject and then any unusual header. Empty ones are left out.
@@ -87,6 +92,8 @@ class Card:
     files: tuple[File, ...]
     # For an edit: a line-by-line diff from the draft before, as ("+", "-" or " ", line).
     changes: tuple[tuple[str, str], ...]
+    # The request for changes that this draft answers, with who made it.
+    asked: tuple[str, str] | None
     route: Route | None
     status: str
     # Why a held draft offers no Approve.
@@ -115,9 +122,12 @@ def card_for(case: Case) -> Card:
     ]
     blocked = case.why_no_route or (None if mail.complete else _INCOMPLETE)
     actions = _ACTIONS.get(draft.state, ())
+    if draft.state is State.HELD and draft.first_approver:
+        actions += (Action.UNDO,)
+    warnings = sorted(draft.warnings, key=lambda warning: not warning.is_grave)
     return Card(
         draft=draft,
-        warnings=tuple(_line(warning.detail) for warning in draft.warnings),
+        warnings=tuple(Caution(warning.code, _line(warning.in_full)) for warning in warnings),
         note=draft.note and make_visible(draft.note),
         parent=view_of(case.parent) if case.parent else None,
         fields=tuple((_line(name), _line(value)) for name, value in fields if value),
@@ -125,6 +135,7 @@ def card_for(case: Case) -> Card:
         html=tuple(_visible_html(part) for part in mail.html),
         files=tuple(replace(file, name=_line(file.name)) for file in mail.files),
         changes=_changes(case.previous, draft) if case.previous else (),
+        asked=_asked(case.previous) if case.previous else None,
         route=case.route,
         status=_line(status_of(case)),
         blocked=blocked if draft.state is State.HELD else None,
@@ -155,13 +166,14 @@ def view_of(mail: StoredMail) -> MailView:
 
 def status_of(case: Case) -> str:
     draft = case.draft
-    approved = f"Approved by {draft.decided_by}."
+    approvers = " and ".join(filter(None, (draft.first_approver, draft.decided_by)))
+    approved = f"Approved by {approvers}."
     if draft.authority is Authority.LIVE_MODE:
         approved = "Live mode let it go without approval."
     bounced = _bounced(case.bounce) if case.bounce else None
     match draft.state:
         case State.HELD:
-            sentences = ["Held. Nothing has been sent.", draft.reason]
+            sentences = ["Held. Nothing has been sent.", *_awaited(case), draft.reason]
         case State.APPROVED if case.is_paused:
             sentences = [approved, "Sending is paused."]
         case State.APPROVED if draft.error:
@@ -197,6 +209,21 @@ _INCOMPLETE = (
 )
 # Comparing lines is quadratic at worst.
 _LONGEST_DIFF = 2000
+
+
+def _awaited(case: Case) -> Iterator[str]:
+    if case.needs_two and case.first_approver:
+        yield f"{case.first_approver} has approved it, and it needs a second person."
+    elif case.needs_two:
+        yield "It needs the approval of two people."
+    if case.draft.comment:
+        yield f"{case.draft.commented_by} has asked the agent for changes: {case.draft.comment}"
+
+
+def _asked(before: Draft) -> tuple[str, str] | None:
+    if before.comment and (before.decided_by or "").startswith("agent:"):
+        return _line(before.commented_by or ""), make_visible(before.comment)
+    return None
 
 
 def _bounced(bounce: StoredMail) -> str:

@@ -46,7 +46,7 @@ def show_card(desk: Desk, card: Card, *, stderr: bool = False) -> None:
         say(f"To save one: {desk.command(f'drafts show {draft.id} --attachment 1')} > FILE", "dim")
 
     say()
-    for warning in card.warnings:
+    for _, warning, _ in card.warnings:
         field("Warning", warning, "bold yellow")
     field("State", card.status)
     if card.blocked:

@@ -130,7 +130,7 @@ def approve(
                 raise Refused("Not approved. The draft stays as it was.")
             digest, seen_round = card.draft.digest, card.draft.round
         approval = desk.reviewer.approve(
-            draft_id, digest, desk.person, round=seen_round, confirmed=confirm
+            draft_id, digest, desk.person, round=seen_round, confirmed=confirm, sight_unseen=confirm
         )
         report(desk, desk.do(approval), as_json)
 

@@ -4,7 +4,7 @@ from mailhold.config.accounts import Account, Server
 from mailhold.config.home import make_home, resolve_home
 from mailhold.config.load import load_settings
 from mailhold.config.providers import PROVIDERS, Provider, provider_for
-from mailhold.config.schema import Access, AdmitRule, Model, Release, Security, Telegram
+from mailhold.config.schema import Access, AdmitRule, Model, Release, Security
 from mailhold.config.secret import Secret
 from mailhold.config.settings import Mode, Settings, check_admission
 from mailhold.config.switch import unset_switch_error
@@ -22,7 +22,6 @@ __all__ = [
     "Security",
     "Server",
     "Settings",
-    "Telegram",
     "check_admission",
     "load_settings",
     "make_home",

@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 
 from pydantic import model_validator
 
+from mailhold.config.approvals import AccountApprovals
 from mailhold.config.merge import Places
 from mailhold.config.providers import PROVIDERS, authserv_ids_at
 from mailhold.config.schema import (
@@ -20,11 +21,11 @@ from mailhold.config.schema import (
     Folders,
     Inherited,
     Release,
-    Section,
     Security,
     ServerEntry,
 )
 from mailhold.config.secret import Secret
+from mailhold.config.section import Section
 from mailhold.config.values import is_loopback
 from mailhold.config.variable_names import LOGIN_VARIABLES
 from mailhold.config.written import KeyPath
@@ -74,6 +75,7 @@ class Account(Section):
     save_sent: bool = True
     whole_links: bool = False
     access: Access = Access.READ_ONLY
+    approvals: AccountApprovals = AccountApprovals()
 
     @property
     def imap(self) -> Server:
@@ -141,6 +143,7 @@ class AccountResolver:
             save_sent=entry.save_sent and imap is not None,
             whole_links=entry.whole_links,
             access=entry.access,
+            approvals=entry.approvals,
         )
 
     def _speaks_of_mailbox(self) -> bool:

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from types import UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
 
-from mailhold.config.schema import Document, Section
+from mailhold.config.schema import Document
+from mailhold.config.section import Section
 
 
 def is_section(kind: Any) -> bool:

@@ -9,8 +9,9 @@ from typing import Any, get_origin
 
 from mailhold.config.home import absolute
 from mailhold.config.keys import all_keys, is_section, item_of, keys_of
-from mailhold.config.schema import DEFAULT_ACCOUNT, AccountEntry, Alias, Document, Doors, Section
+from mailhold.config.schema import DEFAULT_ACCOUNT, AccountEntry, Alias, Document, Doors
 from mailhold.config.secret import CommandSecret, FileSecret, Secret, checked_secret
+from mailhold.config.section import Section
 from mailhold.config.switch import SWITCH_HINT, resembles_switch
 from mailhold.config.variables import Variables
 from mailhold.config.written import KeyPath, Written, dotted

@@ -29,8 +29,6 @@ from mailhold.config.written import line_place
 from mailhold.config.yaml_file import parse_yaml
 from mailhold.errors import SettingsError
 
-_TELEGRAM = ("approvals", "telegram")
-
 
 def load_settings(
     home: Path | str | None = None,
@@ -75,13 +73,13 @@ def _load(home: Path, environ: Mapping[str, str], reads_only: bool) -> Settings:
 
     if switch is None:
         _refuse_signs_of_holding(document, places, home)
-    elif switch and document.approvals.telegram:
+    elif switch and document.approvals.chats:
         _require_explicit_release(document, places)
     _check_responder(document, places)
     email = document.platforms.email
     # The variables' account leads, so that adding one in the file does not change the default.
     keys = sorted(email.accounts, key=lambda key: has_default or key != DEFAULT_ACCOUNT)
-    return Settings(
+    settings = Settings(
         home=home,
         timezone=document.timezone or _machine_timezone(),
         switch=switch,
@@ -97,6 +95,15 @@ def _load(home: Path, environ: Mapping[str, str], reads_only: bool) -> Settings:
         log_level=document.log_level,
         store_path=absolute(document.store.url.partition(":///")[2], home),
     )
+    for key, account in zip(keys, settings.accounts, strict=True):
+        for problem in settings.team.problems(account.name):
+            where = places.of((*ACCOUNTS, key, "approvals"))
+            raise SettingsError(f"{where}: the account '{account.name}' {problem}.")
+    return settings
+
+
+def _first_chat(document: Document, places: Places) -> str:
+    return places.of(("approvals", next(iter(document.approvals.chats))))
 
 
 def _refuse_signs_of_holding(document: Document, places: Places, home: Path) -> None:
@@ -104,8 +111,8 @@ def _refuse_signs_of_holding(document: Document, places: Places, home: Path) -> 
     for path in [(*EMAIL, "release"), *((*ACCOUNTS, key, "release") for key in accounts)]:
         if places.has(path):
             raise unset_switch_error(f"release is set ({places.of(path)})")
-    if document.approvals.telegram:
-        raise unset_switch_error(f"a chat channel is set up ({places.of(_TELEGRAM)})")
+    if document.approvals.chats:
+        raise unset_switch_error(f"a chat channel is set up ({_first_chat(document, places)})")
     if any(door for _, door in document.doors):
         raise unset_switch_error(f"a door is set up ({places.of(('doors',))})")
     if document.responder:
@@ -119,9 +126,9 @@ def _require_explicit_release(document: Document, places: Places) -> None:
     on_every_account = accounts and all(places.has((*ACCOUNTS, key, "release")) for key in accounts)
     if not (on_every_account or places.has((*EMAIL, "release"))):
         raise SettingsError(
-            f"{places.of(_TELEGRAM)}: with a chat channel, platforms.email.release (EMAIL_RELEASE) "
-            "must be set: smtp sends approved mail, drafts files it in the Drafts folder, and "
-            "none posts cards that nobody can approve."
+            f"{_first_chat(document, places)}: with a chat channel, platforms.email.release "
+            "(EMAIL_RELEASE) must be set: smtp sends approved mail, drafts files it in the Drafts "
+            "folder, and none posts cards that nobody can approve."
         )
 
 

@@ -5,10 +5,12 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt, field_validator, model_validator
+from pydantic import Field, PositiveInt, field_validator, model_validator
 
 from mailhold.config import values
+from mailhold.config.approvals import AccountApprovals, Approvals
 from mailhold.config.secret import Secret
+from mailhold.config.section import Section
 from mailhold.config.values import AnyCase
 
 DEFAULT_ACCOUNT = "default"
@@ -34,17 +36,6 @@ class Security(StrEnum):
 class Access(StrEnum):
     READ_ONLY = "read-only"
     ORGANIZE = "organize"
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(
-        frozen=True,
-        extra="forbid",
-        hide_input_in_errors=True,
-        arbitrary_types_allowed=True,
-        allow_inf_nan=False,
-        validate_by_name=True,
-    )
 
 
 class ServerEntry(Section):
@@ -113,6 +104,7 @@ class AccountEntry(Inherited):
     save_sent: values.Flag = True
     whole_links: values.Flag = False
     access: Annotated[Access, AnyCase] = Access.READ_ONLY
+    approvals: AccountApprovals = AccountApprovals()
 
 
 class Live(Section):
@@ -134,33 +126,6 @@ class EmailEntry(Email):
 
 class Platforms(Section):
     email: EmailEntry = EmailEntry()
-
-
-class Web(Section):
-    host: values.Host = "127.0.0.1"
-    port: values.Port = 8760
-    url: values.Url | None = None
-
-
-class Telegram(Section):
-    token: Secret
-    chat_id: int
-    approvers: tuple[PositiveInt, ...]
-    api_url: values.Url = "https://api.telegram.org"
-
-    @field_validator("approvers")
-    @classmethod
-    def _someone_approves(cls, approvers: tuple[int, ...]) -> tuple[int, ...]:
-        if not approvers:
-            raise ValueError("needs the numeric Telegram user id of at least one person")
-        return approvers
-
-
-class Approvals(Section):
-    undo_seconds: float = Field(default=10.0, ge=0, le=_DAY)
-    expire_hours: float = Field(default=72.0, gt=0, le=100_000)
-    web: Web = Web()
-    telegram: Telegram | None = None
 
 
 class Http(Section):

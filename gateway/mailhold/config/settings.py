@@ -9,8 +9,8 @@ from zoneinfo import ZoneInfo
 from pydantic_core import to_jsonable_python
 
 from mailhold.config.accounts import Account, Server
+from mailhold.config.approvals import Approvals
 from mailhold.config.schema import (
-    Approvals,
     Archive,
     Doors,
     Email,
@@ -19,9 +19,10 @@ from mailhold.config.schema import (
     Model,
     Release,
     Responder,
-    Section,
 )
 from mailhold.config.secret import MASK, Secret
+from mailhold.config.section import Section
+from mailhold.config.team import Team
 from mailhold.errors import NotFound, SettingsError
 
 
@@ -58,6 +59,10 @@ class Settings(Section):
             return Mode.LIVE
         releases = {account.release for account in self.accounts} or {self.email.release}
         return Mode.DRAFT_ONLY if releases == {Release.NONE} else Mode.APPROVAL
+
+    @property
+    def team(self) -> Team:
+        return Team(self.approvals, {account.name: account.approvals for account in self.accounts})
 
     def account(self, name: str | None = None) -> Account:
         """The account of that name, or the default one."""

@@ -2,11 +2,11 @@
 
 import asyncio
 import contextlib
-from importlib.util import find_spec
 
 from mailhold import holding
-from mailhold.config import Account, Mode, Settings, Telegram
+from mailhold.config import Account, Mode, Settings
 from mailhold.doctor import machine
+from mailhold.doctor.chats import check_chats
 from mailhold.doctor.finding import Finding, Result, in_time
 from mailhold.doctor.hermes import check_hermes
 from mailhold.doctor.mailbox import check_mailbox
@@ -38,9 +38,9 @@ async def examine(settings: Settings) -> list[Finding]:
         else:
             detail = f"Valid, in {status.mode} mode. {status.mode_note or ''}".strip()
             mode = Finding("settings", Result.WARNING if status.mode_note else Result.OK, detail)
-        *accounts, telegram = await asyncio.gather(
+        *accounts, chats = await asyncio.gather(
             *(_account(account, courier) for account in settings.accounts),
-            _telegram(settings.approvals.telegram),
+            check_chats(settings),
         )
         return [
             mode,
@@ -48,7 +48,7 @@ async def examine(settings: Settings) -> list[Finding]:
             await machine.check_store(store),
             await _audit(reviewer),
             *(finding for found in accounts for finding in found),
-            *telegram,
+            *chats,
             *await _models(settings),
             *await check_hermes(settings, store),
             machine.check_web_port(settings, status.running),
@@ -88,18 +88,3 @@ async def _models(settings: Settings) -> list[Finding]:
     from mailhold.doctor.models import check_models
 
     return await check_models(settings)
-
-
-async def _telegram(telegram: Telegram | None) -> list[Finding]:
-    if telegram is None:
-        return []
-    if find_spec("telegram") is None:
-        detail = 'python-telegram-bot is not installed. Add it with: pip install ".[telegram]"'
-        return [Finding("telegram", Result.FAILED, detail)]
-    from mailhold.approvals.telegram import check
-
-    try:
-        async with in_time("Telegram", "Check the network and approvals.telegram.api_url."):
-            return [Finding("telegram", Result.OK, await check(telegram))]
-    except MailholdError as error:
-        return [Finding("telegram", Result.FAILED, str(error))]

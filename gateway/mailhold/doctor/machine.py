@@ -79,6 +79,6 @@ def _damage(tx: Tx) -> str | None:
 def _secret_files(settings: Settings) -> list[Path]:
     servers = [server for account in settings.accounts for server in account.servers]
     secrets: list[Secret | None] = [server.password for server in servers]
-    if settings.approvals.telegram:
-        secrets.append(settings.approvals.telegram.token)
+    for chat in settings.approvals.chats.values():
+        secrets += [value for _, value in chat if isinstance(value, Secret)]
     return [secret.file for secret in secrets if isinstance(secret, FileSecret)]

@@ -1,36 +1,63 @@
 """A person's decisions, each one transaction. Approving queues a draft and never sends it."""
 
 from collections.abc import Collection
+from dataclasses import dataclass
 
 from mailhold import clock
 from mailhold.config import Settings
-from mailhold.errors import Refused
+from mailhold.errors import Refused, Unconfirmed
 from mailhold.message.model import FrozenMail
 from mailhold.outbound import sent
-from mailhold.outbound.draft import Authority, Draft, Route
+from mailhold.outbound.draft import Authority, Caution, Draft, Route
 from mailhold.outbound.states import State, Step, next_state
-from mailhold.outbound.warnings import warnings_for
-from mailhold.store import Tx, audit, claims, drafts, facts, messages
+from mailhold.outbound.warnings import staleness
+from mailhold.store import Tx, audit, claims, drafts, facts, feedback
 
 LONGEST_REASON = 2000
 
 
+@dataclass(frozen=True, slots=True)
+class Approval:
+    by: str
+    digest: str
+    round: int | None
+    # Of the draft's grave warnings.
+    is_confirmed: bool
+    # The person also answers for a warning that nothing has shown them.
+    is_sight_unseen: bool
+
+
 def approve(
-    tx: Tx, settings: Settings, draft_id: str, round: int | None, by: str, digest: str
-) -> Draft:
-    """The draft comes back expired instead, if its time ran out while no service was running."""
-    draft, policy = _open_to(tx, Step.APPROVE, draft_id, round), claims.policy(tx, settings)
-    if digest != draft.digest:
+    tx: Tx, settings: Settings, draft_id: str, approval: Approval
+) -> tuple[Draft, str | None]:
+    """With a refusal, where refusing changed the draft and so must be committed too."""
+    draft, by = _open_to(tx, Step.APPROVE, draft_id, approval.round), approval.by
+    if approval.digest != draft.digest:
         raise Refused(
             f"That digest is not draft {draft.id}'s, so what you saw is not what would be sent. "
             "Look at the draft again."
         )
+    policy = claims.policy(tx, settings)
     now, route = clock.now(), policy.route(draft.account)
     if now - draft.held_at >= policy.lifetime:
-        return drafts.move(tx, draft, Step.EXPIRE, "mailhold")
+        draft = drafts.move(tx, draft, Step.EXPIRE, "mailhold")
+        return draft, drafts.why_not(draft)
     if route is None:
         raise Refused(policy.why_no_route(draft.account))
-    return drafts.move(
+    if objection := policy.why_not_by(by, draft):
+        raise Refused(objection)
+    draft, news = _with_late_warning(tx, settings, draft, approval)
+    if news and not approval.is_sight_unseen:
+        return draft, f"Not approved. {news.detail} Look again, and approve it if it still fits."
+    if draft.is_grave and not approval.is_confirmed:
+        codes = ", ".join(warning.code for warning in draft.warnings if warning.is_grave)
+        raise Unconfirmed(
+            f"Draft {draft.id} has a grave warning ({codes}), so it was not approved. Read the "
+            "warning, and if the mail is to go all the same, confirm that (--confirm)."
+        )
+    if policy.needs_two(draft) and not policy.first_approver(draft):
+        return drafts.note(tx, draft, "first-approval", by, first_approver=by), None
+    approved = drafts.move(
         tx,
         draft,
         Step.APPROVE,
@@ -42,6 +69,33 @@ def approve(
         release_at=clock.after(settings.approvals.undo_seconds),
         reason=None,
     )
+    return approved, None
+
+
+def _with_late_warning(
+    tx: Tx, settings: Settings, draft: Draft, approval: Approval
+) -> tuple[Draft, Caution | None]:
+    """The warning that the approver cannot have seen, if any. A button's round shows they have."""
+    stale = staleness(tx, settings, draft)
+    if stale and stale not in draft.warnings:
+        return drafts.warn(tx, draft, stale, is_told=True), stale
+    if stale and draft.has_late_warning and approval.round is None:
+        return drafts.note(tx, draft, "warning-shown", approval.by, has_late_warning=False), stale
+    return draft, None
+
+
+def ask_for_changes(tx: Tx, draft_id: str, round: int | None, by: str, comment: str) -> Draft:
+    """The draft stays held until its agent replaces it."""
+    draft = _open_to(tx, Step.SUPERSEDE, draft_id, round)
+    if not (comment := _words("comment", comment)):
+        raise Refused("Say what the agent should change.")
+    if (draft.comment, draft.commented_by) == (comment, by):
+        return draft
+    draft = drafts.note(
+        tx, draft, "ask-for-changes", by, comment=comment, commented_by=by, first_approver=None
+    )
+    feedback.changes_asked(tx, draft)
+    return draft
 
 
 def reject(tx: Tx, draft_id: str, round: int | None, by: str, reason: str | None) -> Draft:
@@ -55,14 +109,25 @@ def reject_held(tx: Tx, draft_ids: Collection[str], by: str, reason: str | None)
 
 
 def _reject(tx: Tx, draft: Draft, by: str, reason: str | None) -> Draft:
-    reason = (reason or "").strip().encode(errors="replace").decode()
-    if len(reason) > LONGEST_REASON:
-        raise Refused(f"A reason can have {LONGEST_REASON:,} characters at most. Shorten it.")
+    reason = _words("reason", reason or "")
     decision = {"decided_by": by, "decided_at": clock.now(), "reason": reason or None}
-    return drafts.move(tx, draft, Step.REJECT, by, answer=None, **decision)
+    draft = drafts.move(tx, draft, Step.REJECT, by, answer=None, **decision)
+    feedback.rejected(tx, draft)
+    return draft
+
+
+def _words(what: str, text: str) -> str:
+    text = text.strip().encode(errors="replace").decode()
+    if len(text) > LONGEST_REASON:
+        raise Refused(f"A {what} can have {LONGEST_REASON:,} characters at most. Shorten it.")
+    return text
 
 
 def undo(tx: Tx, draft_id: str, round: int | None, by: str) -> Draft:
+    draft = drafts.get(tx, draft_id)
+    if draft.state is State.HELD and draft.first_approver:
+        draft = _open_to(tx, Step.RETRACT, draft_id, round)
+        return drafts.move(tx, draft, Step.RETRACT, by, held_at=draft.held_at, reason=draft.reason)
     return drafts.move(tx, _open_to(tx, Step.UNDO, draft_id, round), Step.UNDO, by)
 
 
@@ -81,9 +146,15 @@ def resolve(
     return sent.record(tx, settings, draft, Step.CONFIRM_SENT, by)
 
 
-def supersede(tx: Tx, draft_id: str, round: int | None, by: str, mail: FrozenMail) -> Draft:
+def supersede(
+    tx: Tx,
+    draft_id: str,
+    round: int | None,
+    by: str,
+    mail: FrozenMail,
+    warnings: Collection[Caution],
+) -> Draft:
     old = _open_to(tx, Step.SUPERSEDE, draft_id, round)
-    parent = messages.get(tx, old.parent_ref).message if old.parent_ref else None
     new = drafts.add(
         tx,
         mail,
@@ -92,7 +163,7 @@ def supersede(tx: Tx, draft_id: str, round: int | None, by: str, mail: FrozenMai
         by=by,
         parent_ref=old.parent_ref,
         thread_ref=old.thread_ref,
-        warnings=warnings_for(mail, parent),
+        warnings=warnings,
         supersedes=old.id,
         is_forward=old.is_forward,
     )

@@ -5,7 +5,7 @@ import json
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 from mailhold.message.model import Attachment, FrozenMail
 from mailhold.outbound.states import State
@@ -21,12 +21,26 @@ class Route(StrEnum):
     DRAFTS = "drafts"
 
 
-@dataclass(frozen=True, slots=True)
-class Caution:
+# Each of these takes a second, deliberate confirmation.
+GRAVE = frozenset({"secret", "lookalike-domain", "foreign-text", "hidden-content"})
+STALE = "stale"
+
+
+class Caution(NamedTuple):
     """One of a draft's `warnings`."""
 
     code: str
     detail: str
+    # For reviewers alone, since it may name mail that the draft's agent cannot read.
+    evidence: str = ""
+
+    @property
+    def is_grave(self) -> bool:
+        return self.code in GRAVE
+
+    @property
+    def in_full(self) -> str:
+        return f"{self.detail} {self.evidence}".rstrip()
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,6 +92,17 @@ class Draft:
     is_forward: bool = False
     # The agent's word to the reviewer. No recipient sees it.
     note: str | None = None
+    # Where it takes two people: the one who approved before `decided_by`.
+    first_approver: str | None = None
+    # A reviewer's latest request for changes.
+    comment: str | None = None
+    commented_by: str | None = None
+    # A warning came up after the draft was held, and no approver has been told of it yet.
+    has_late_warning: bool = False
+
+    @property
+    def is_grave(self) -> bool:
+        return any(warning.is_grave for warning in self.warnings)
 
     @property
     def recipients(self) -> tuple[str, ...]:
@@ -116,7 +141,8 @@ class Draft:
             "parent_ref": self.parent_ref,
             "thread_ref": self.thread_ref,
             "message_id": self.message_id,
-            "warnings": [asdict(warning) for warning in self.warnings],
+            "warnings": [{"code": code, "detail": detail} for code, detail, _ in self.warnings],
+            "needs_confirmation": self.is_grave,
             "created_at": self.created_at.isoformat(),
             "decided_by": self.decided_by,
             "decided_at": self.decided_at and self.decided_at.isoformat(),
@@ -125,6 +151,8 @@ class Draft:
             "supersedes": self.supersedes,
             "superseded_by": self.superseded_by,
             "note": self.note,
+            "first_approver": self.first_approver,
+            "comment": self.comment,
         }
 
 

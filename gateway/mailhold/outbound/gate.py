@@ -15,7 +15,7 @@ from mailhold.message.parse import parse_headers
 from mailhold.message.readymade import freeze_mime
 from mailhold.message.wire import marked_automatic
 from mailhold.outbound import limits
-from mailhold.outbound.draft import Authority, Draft, Route
+from mailhold.outbound.draft import Authority, Caution, Draft, Route
 from mailhold.outbound.editing import revised
 from mailhold.outbound.proposal import Proposal, Revision
 from mailhold.outbound.states import State, Step
@@ -36,6 +36,8 @@ class _Frozen:
     account: Account
     parent: StoredMail | None
     mail: FrozenMail
+    is_forward: bool
+    warnings: list[Caution]
 
     @property
     def parent_ref(self) -> str | None:
@@ -88,7 +90,8 @@ class Gate:
         else:
             mail = freeze_mime(written, account.identities, recipients=proposal.recipients, now=now)
         limits.check(mail, self._settings)
-        return _Frozen(proposal, account, parent, mail)
+        is_forward = isinstance(written, Letter) and written.forwards
+        return self._judged(proposal, account, parent, mail, is_forward)
 
     def _freeze_revision(self, proposal: Proposal, revision: Revision) -> _Frozen:
         def read(tx: Tx) -> tuple[Draft, bytes, StoredMail | None]:
@@ -98,7 +101,26 @@ class Gate:
 
         old, raw, parent = self._store.read_now(read)
         mail = revised(self._settings, old, raw, revision.edit)
-        return _Frozen(proposal, self._settings.account(old.account), parent, mail)
+        account = self._settings.account(old.account)
+        return self._judged(proposal, account, parent, mail, old.is_forward)
+
+    def _judged(
+        self,
+        proposal: Proposal,
+        account: Account,
+        parent: StoredMail | None,
+        mail: FrozenMail,
+        is_forward: bool,
+    ) -> _Frozen:
+        warnings = self._store.read_now(
+            warnings_for,
+            self._settings,
+            mail,
+            account=account.name,
+            parent=parent,
+            is_forward=is_forward,
+        )
+        return _Frozen(proposal, account, parent, mail, is_forward, warnings)
 
     def _supersede(self, tx: Tx, frozen: _Frozen, draft_id: str) -> tuple[Draft, bool]:
         """In live mode too the result is held, since what it replaces was held for a reason."""
@@ -117,7 +139,6 @@ class Gate:
             frozen.mail,
             thread_ref=old.thread_ref,
             supersedes=old.id,
-            is_forward=old.is_forward,
             reason=old.reason,
         )
         decision: dict[str, Any] = {"decided_by": by, "decided_at": clock.now()}
@@ -194,7 +215,6 @@ class Gate:
             frozen,
             mail,
             thread_ref=parent.thread_ref if parent else None,
-            is_forward=isinstance(proposal.mail, Letter) and proposal.mail.forwards,
             reason=reason,
         )
         if not goes_live:
@@ -214,7 +234,7 @@ class Gate:
         )
 
     def _store_draft(self, tx: Tx, frozen: _Frozen, mail: FrozenMail, **columns: Any) -> Draft:
-        proposal, parent = frozen.proposal, frozen.parent
+        proposal = frozen.proposal
         return drafts.add(
             tx,
             mail,
@@ -222,7 +242,8 @@ class Gate:
             agent=proposal.agent,
             by=f"agent:{proposal.agent}",
             parent_ref=frozen.parent_ref,
-            warnings=warnings_for(mail, parent.message if parent else None),
+            warnings=frozen.warnings,
+            is_forward=frozen.is_forward,
             event_id=proposal.during.event_id if proposal.during else None,
             event_attempt=proposal.during.attempt if proposal.during else None,
             note=proposal.note,

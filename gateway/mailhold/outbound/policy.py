@@ -63,16 +63,43 @@ class Policy:
         if draft.decided_at is None or now - draft.decided_at > self.lifetime:
             return "Its approval grew too old before it could leave."
         if draft.authority is Authority.PERSON:
-            return None if self._may_approve(draft.decided_by) else "Its approver is not listed."
+            return self._objection_to_approvers(draft)
         if self.holding:
             return "Live mode approved it, but the switch has been turned on since."
         if self.off_allowlist(draft.recipients):
             return "A recipient is no longer in live.allowed_recipients."
         return None
 
-    def _may_approve(self, decided_by: str | None) -> bool:
-        channel, _, person = (decided_by or "").partition(":")
-        if channel == "telegram":
-            telegram = self.settings.approvals.telegram
-            return telegram is not None and person in map(str, telegram.approvers)
-        return bool(channel)
+    def needs_two(self, draft: Draft) -> bool:
+        return self.settings.team.needs_two(draft.account, is_grave=draft.is_grave)
+
+    def why_not_by(self, login: str, draft: Draft) -> str | None:
+        """Why that person's approval would not count, beside any that the draft has already."""
+        team = self.settings.team
+        if not team.may_approve(login, draft.account):
+            return f"{login} is not among the approvers of the account {draft.account}."
+        if not self.needs_two(draft):
+            return None
+        if (person := team.person(login)) is None:
+            return (
+                f"This draft needs two different people, and approvals.people does not say who "
+                f"{login} is. Add that id to their entry."
+            )
+        if person == team.person(self.first_approver(draft) or ""):
+            return f"{person} has approved this draft already. It needs another person."
+        return None
+
+    def first_approver(self, draft: Draft) -> str | None:
+        """None too if that approval would not count today."""
+        team, first = self.settings.team, draft.first_approver
+        counts = first and team.person(first) and team.may_approve(first, draft.account)
+        return first if counts else None
+
+    def _objection_to_approvers(self, draft: Draft) -> str | None:
+        if not self.settings.team.may_approve(draft.decided_by or "", draft.account):
+            return "Its approver is not listed."
+        if self.needs_two(draft) and (
+            not self.first_approver(draft) or self.why_not_by(draft.decided_by or "", draft)
+        ):
+            return "It needs the approval of two different people now."
+        return None

@@ -26,6 +26,8 @@ class Step(StrEnum):
     WITHDRAW = "withdraw"
     SUPERSEDE = "supersede"
     UNDO = "undo"
+    WARN = "warn"
+    RETRACT = "retract"
     LAPSE = "lapse"
     CLAIM = "claim"
     DEFER = "defer"
@@ -47,6 +49,9 @@ TRANSITIONS: dict[State, dict[Step, State]] = {
         Step.EXPIRE: State.EXPIRED,
         Step.WITHDRAW: State.WITHDRAWN,
         Step.SUPERSEDE: State.SUPERSEDED,
+        # A new round, since it has a new warning or the first of two approvals was taken back.
+        Step.WARN: State.HELD,
+        Step.RETRACT: State.HELD,
         # After a person wrongly said "not sent" and retried. Likewise in the next state.
         Step.FIND_IN_SENT: State.SENT,
     },

@@ -108,7 +108,9 @@ class Stage:
             case = await self.reviewer.case(draft_id)
             if case.is_paused:
                 raise Refused("Sending is paused in this sandbox. Resume it, or reset it.")
-            await self.reviewer.approve(draft_id, case.draft.digest, _TESTER, confirmed=True)
+            await self.reviewer.approve(
+                draft_id, case.draft.digest, _TESTER, confirmed=True, sight_unseen=True
+            )
             draft = await _until(outcome, f"Draft {draft_id} did not reach the sink.")
             if draft.state is not State.SENT:
                 raise MailholdError(f"Draft {draft_id} is {draft.state}. {draft.error or ''}")

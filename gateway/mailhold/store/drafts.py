@@ -28,9 +28,10 @@ _UPDATE = update(drafts).where(
 )
 _NO_APPROVAL: dict[str, Any] = {
     **dict.fromkeys(["decided_by", "decided_at", "authority", "route", "release_at"]),
-    **dict.fromkeys(["reason", "error"]),
+    **dict.fromkeys(["reason", "error", "first_approver", "comment", "commented_by"]),
     "attempts": 0,
 }
+_KEPT_BY_A_WARNING = ("held_at", "reason", "comment", "commented_by")
 
 
 def add(
@@ -56,7 +57,6 @@ def add(
         **{name: getattr(mail, name) for name in ("to", "cc", "bcc", "subject", "text")},
         "body_length": len(mail.body),
         "attachments": [[a.name, a.size, a.media_type] for a in mail.attachments],
-        "warnings": [[warning.code, warning.detail] for warning in warnings],
     }
     row = {
         "id": draft_id,
@@ -78,6 +78,8 @@ def add(
         "is_forward": False,
         "copy_failures": 0,
         "content": content,
+        "warnings": tuple(warnings),
+        "has_late_warning": False,
     }
     tx.execute(_INSERT, row | columns)
     tx.execute(_INSERT_BYTES, {"draft_id": draft_id, "raw": mail.raw})
@@ -95,6 +97,16 @@ def move(
         changes = {**_NO_APPROVAL, "round": draft.round + 1, "held_at": clock.now(), **changes}
     changes = {"state": state, "claim": None, "on_wire": False, **changes}
     return _change(tx, draft, step, by, changes, answer)
+
+
+def warn(tx: Tx, draft: Draft, warning: Caution, *, is_told: bool) -> Draft:
+    """Give a held draft a warning. It starts a new round, so that no older button approves it."""
+    others = (other for other in draft.warnings if other.code != warning.code)
+    kept: dict[str, Any] = {name: getattr(draft, name) for name in _KEPT_BY_A_WARNING}
+    warnings = (*others, warning)
+    return move(
+        tx, draft, Step.WARN, "mailhold", warnings=warnings, has_late_warning=not is_told, **kept
+    )
 
 
 def note(tx: Tx, draft: Draft, action: str, by: str, **changes: Any) -> Draft:
@@ -170,6 +182,12 @@ def ids(tx: Tx, states: Collection[State]) -> list[str]:
     return list(tx.scalars(query))
 
 
+def waiting(tx: Tx, accounts: Collection[str], most: int) -> tuple[int, list[Draft]]:
+    these = (drafts.c.state.in_([State.HELD, State.UNKNOWN]), drafts.c.account.in_(accounts))
+    count = tx.scalar(select(func.count()).where(*these)) or 0
+    return count, matching(tx, *these, limit=most)
+
+
 def among(tx: Tx, draft_ids: Collection[str]) -> list[Draft]:
     return matching(tx, drafts.c.id.in_(draft_ids))
 
@@ -225,7 +243,16 @@ def expire(tx: Tx, held_before: datetime) -> datetime | None:
 def _change(
     tx: Tx, draft: Draft, action: str, by: str, changes: Mapping[str, Any], answer: str | None
 ) -> Draft:
-    logged = ("authority", "route", "reason", "error", "superseded_by", "copy_error", "bounce_ref")
+    logged = (
+        "authority",
+        "route",
+        "reason",
+        "error",
+        "superseded_by",
+        "copy_error",
+        "bounce_ref",
+        "comment",
+    )
     revision = audit.append(
         tx,
         action,
@@ -255,7 +282,7 @@ def _draft(row: Row[Any]) -> Draft:
         "text": content["text"],
         "body": content["text"][: content["body_length"]],
         "attachments": tuple(Attachment(*item) for item in content["attachments"]),
-        "warnings": tuple(Caution(*item) for item in content["warnings"]),
+        "warnings": tuple(Caution(*item) for item in row.warnings),
         **{name: tuple(content[name]) for name in ("to", "cc", "bcc")},
     }
     return Draft(**values)

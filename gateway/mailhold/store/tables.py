@@ -239,6 +239,11 @@ drafts = Table(
     Column("content", JSON, nullable=False),
     Column("is_forward", Boolean, nullable=False),
     Column("note", Text),
+    Column("warnings", JSON, nullable=False),
+    Column("has_late_warning", Boolean, nullable=False),
+    Column("first_approver", Text),
+    Column("comment", Text),
+    Column("commented_by", Text),
     Index("ix_drafts_state_held_at", "state", "held_at"),
     Index("ix_drafts_agent_state", "agent", "state"),
     Index("ix_drafts_agent_seq", "agent", "seq"),
@@ -322,6 +327,18 @@ owed_flags = Table(
     Column("account", Text, nullable=False),
     Column("failures", Integer, nullable=False),
     Column("due_at", Time, nullable=False),
+)
+
+# What the chats are to be told, apart from cards. `key` makes telling it twice harmless.
+notices = Table(
+    "notices",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("key", Text, nullable=False, unique=True),
+    Column("account", Text),
+    Column("created_at", Time, nullable=False),
+    Column("spans", JSON, nullable=False),
+    sqlite_autoincrement=True,
 )
 
 audit = Table(

@@ -1,5 +1,6 @@
 """Approval in a chat, whichever service carries it.
 
-The backlog follows the store and knows what the chat is owed, the board posts that, and the desk
-turns what people do there into decisions. A service supplies a `Chat` and calls the desk.
+A channel provides what `channel.py` describes, and the runner does the rest. For each room, the
+backlog follows the store and knows what the room is owed, the board posts that, and the desk turns
+what people do there into decisions.
 """

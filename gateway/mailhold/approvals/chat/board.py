@@ -14,14 +14,15 @@ from mailhold import tasks
 from mailhold.approvals.chat.backlog import Backlog
 from mailhold.approvals.chat.bulletins import Bulletins
 from mailhold.approvals.chat.cards import Cards
-from mailhold.approvals.chat.channel import Busy, Chat, Disconnected, Post
-from mailhold.approvals.chat.health import Health
+from mailhold.approvals.chat.channel import Busy, Chat, Disconnected, Host, Post
 from mailhold.approvals.chat.ledger import Ledger, Topic
+from mailhold.approvals.chat.outbox import Outbox
 from mailhold.approvals.chat.pace import Pace, Pacer
-from mailhold.approvals.chat.text import Text
+from mailhold.approvals.chat.scope import Scope
 from mailhold.errors import MailholdError
 from mailhold.message.model import File
 from mailhold.reviewer import Reviewer
+from mailhold.spans import Text
 
 log = structlog.get_logger()
 
@@ -43,17 +44,19 @@ class _Trouble:
 
 class Board:
     def __init__(
-        self, reviewer: Reviewer, chat: Chat, ledger: Ledger, health: Health, pace: Pace
+        self, reviewer: Reviewer, scope: Scope, chat: Chat, ledger: Ledger, host: Host, pace: Pace
     ) -> None:
         self._reviewer = reviewer
         self._ledger = ledger
-        self._health = health
+        self._host = host
+        self._part = f"posting in {scope.place}"
         self._pace = pace
         self._pacer = Pacer(pace)
         self._chat = _Metered(chat, self._pacer)
-        self._backlog = Backlog(reviewer, ledger)
-        self._cards = Cards(reviewer, self._chat, ledger, self._backlog, health)
-        self._bulletins = Bulletins(reviewer, self._chat, ledger, self._backlog, pace.gather)
+        self._backlog = Backlog(reviewer, scope, ledger)
+        self._cards = Cards(reviewer, self._chat, ledger, self._backlog, host)
+        self._outbox = Outbox(reviewer, scope, self._chat, ledger, host)
+        self._bulletins = Bulletins(reviewer, scope, self._chat, ledger, self._backlog, pace.gather)
         self._replies: dict[int, tuple[Post, Topic | None]] = {}
         self._reply_numbers = itertools.count(1)
         self._troubles: dict[str, _Trouble] = {}
@@ -83,12 +86,14 @@ class Board:
         with self._reviewer.changes() as self._wake:
             await self._backlog.open()
             await self._bulletins.open()
+            await self._outbox.open()
             while True:
                 # First the wait and then the choice, so that what is sent is the latest.
                 await self._pacer.ready()
                 await self._backlog.catch_up()
                 self._is_open.set()
                 await self._bulletins.look_for_failures()
+                await self._outbox.catch_up()
                 now = time.monotonic()
                 job = self._next_job(now)
                 await self._show_troubles()
@@ -111,8 +116,12 @@ class Board:
             yield "the notice of expiry", bulletins.report_expiry
         if bulletins.failed_mail:
             yield "the notice of the agent's failures", bulletins.report_failures
+        if self._outbox.next and not cards.unfinished:
+            yield f"the notice {self._outbox.next.key}", self._post_notice
         for draft_id in ([cards.unfinished] if cards.unfinished else []) + backlog.due_cards():
             yield f"the card of draft {draft_id}", partial(cards.post_next_piece, draft_id)
+        if bulletins.reminder_due() <= now:
+            yield "the reminder", bulletins.remind
         for thread in bulletins.stale_folds():
             yield f"the notice of thread {thread}", partial(bulletins.update_fold, thread)
         for draft_id in backlog.touch_ups:
@@ -155,7 +164,7 @@ class Board:
 
     async def _show_troubles(self) -> None:
         latest = next(reversed(self._troubles.values()), None)
-        await self._health.set("posting", latest.problem if latest else None)
+        await self._host.trouble(self._part, latest.problem if latest else None)
 
     async def _rest(self, since: float) -> None:
         resumptions = (trouble.resume_at for trouble in self._troubles.values())
@@ -168,6 +177,10 @@ class Board:
             return
         self._wake.clear()
         self._bulletins.store_changed()
+
+    async def _post_notice(self) -> None:
+        async with self._cards.drawing:
+            await self._outbox.post_next_page()
 
     async def _post_reply(self, number: int) -> None:
         post, topic = self._replies[number]
@@ -186,17 +199,17 @@ class _Metered:
         self._pacer = pacer
         self.limits = chat.limits
 
-    async def post(self, post: Post) -> str:
+    async def post(self, post: Post, key: str | None = None) -> str:
         self._pacer.spend()
-        return await self._chat.post(post)
+        return await self._chat.post(post, key)
 
     async def edit(self, message: str, post: Post) -> None:
         self._pacer.spend()
         await self._chat.edit(message, post)
 
-    async def upload(self, file: File, caption: Text) -> None:
+    async def upload(self, file: File, caption: Text, key: str | None = None) -> None:
         self._pacer.spend()
-        await self._chat.upload(file, caption)
+        await self._chat.upload(file, caption, key)
 
 
 async def _unhurried(work: Awaitable[None]) -> None:

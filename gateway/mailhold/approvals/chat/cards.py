@@ -1,16 +1,24 @@
 """Posts a draft's card and keeps it true. Each call is one step of that."""
 
 import asyncio
-import hashlib
+import contextlib
 from dataclasses import dataclass
 
 from mailhold.approvals.card import Action, Card, load_card
-from mailhold.approvals.chat import notices
+from mailhold.approvals.chat import notices, prompts
 from mailhold.approvals.chat.backlog import Backlog
-from mailhold.approvals.chat.channel import Busy, Chat, ChatError, Disconnected, Gone, Post, Unfit
-from mailhold.approvals.chat.health import Health
+from mailhold.approvals.chat.channel import (
+    Busy,
+    Chat,
+    ChatError,
+    Disconnected,
+    Gone,
+    Host,
+    Post,
+    Unfit,
+)
 from mailhold.approvals.chat.layout import NO_UPLOAD, NOT_TAKEN, Layout, lay_out
-from mailhold.approvals.chat.ledger import Ledger, PostedCard
+from mailhold.approvals.chat.ledger import Ledger, PostedCard, fingerprint
 from mailhold.approvals.web.links import base_url
 from mailhold.outbound.states import State
 from mailhold.reviewer import Reviewer
@@ -30,13 +38,13 @@ class _Posting:
 
 class Cards:
     def __init__(
-        self, reviewer: Reviewer, chat: Chat, ledger: Ledger, backlog: Backlog, health: Health
+        self, reviewer: Reviewer, chat: Chat, ledger: Ledger, backlog: Backlog, host: Host
     ) -> None:
         self._reviewer = reviewer
         self._chat = chat
         self._ledger = ledger
         self._backlog = backlog
-        self._health = health
+        self._host = host
         self._posting: _Posting | None = None
         # Held while buttons may be on show that the ledger does not have yet.
         self.drawing = asyncio.Lock()
@@ -65,7 +73,7 @@ class Cards:
             # If the fault is the service's and not this mail's, the short card fails as well.
             short = self._lay_out(posting.card, NO_UPLOAD if is_upload else NOT_TAKEN)
             await self._post_last(posting.card, short)
-            await self._health.mention(f"Draft {draft_id} got only a short card. {error}")
+            await self._host.mention(f"Draft {draft_id} got only a short card. {error}")
         else:
             posting.done, posting.failures = posting.done + 1, 0
 
@@ -74,6 +82,7 @@ class Cards:
         if before is not None:
             async with self.drawing:
                 await self._ledger.set_card(draft_id, await self._redrawn(card, before))
+        await self._end_questions(card)
         await self._drawn(card)
 
     async def announce(self, draft_id: str) -> None:
@@ -88,9 +97,12 @@ class Cards:
         layout, page = posting.layout, posting.done - len(posting.layout.uploads)
         if page < 0:
             upload = layout.uploads[posting.done]
-            await self._chat.upload(upload.file, upload.caption)
+            await self._chat.upload(
+                upload.file, upload.caption, _key(posting.card, (posting.done, upload.caption))
+            )
         elif page < len(layout.pages) - 1:
-            await self._chat.post(Post(layout.pages[page], silent=True))
+            post = Post(layout.pages[page], silent=True)
+            await self._chat.post(post, _key(posting.card, post))
         else:
             await self._post_last(posting.card, layout)
 
@@ -98,7 +110,8 @@ class Cards:
         if (await self._reviewer.draft(card.draft.id)).revision != card.draft.revision:
             card = await load_card(self._reviewer, card.draft.id)
         async with self.drawing:
-            message = await self._chat.post(layout.last_post(card))
+            post = layout.last_post(card)
+            message = await self._chat.post(post, _key(card, post))
             posted = _record(message, card, layout)
             await self._ledger.add_card(card.draft.id, posted, notices.news_of(card.draft))
         self._posting = None
@@ -108,16 +121,30 @@ class Cards:
         """None if the card is of no more use, and the draft counts as having none."""
         layout = self._lay_out(card, before.cut_short)
         after = _record(before.message, card, layout, before)
-        # Another version laid it out. Our last page need not fit the pages before it.
-        if card.draft.state is State.HELD and _fingerprint(layout.pages) != before.body:
+        # With a new warning, or laid out by another version, our last page would not fit the rest.
+        is_outgrown = fingerprint(layout.pages) != before.body
+        # Reactions stay on a message, and cannot be given twice.
+        is_used_up = not self._chat.limits.has_buttons and card.draft.round != before.round
+        if card.draft.state is State.HELD and (is_outgrown or is_used_up):
+            with contextlib.suppress(Gone):
+                await self._chat.edit(before.message, notices.replaced(card.draft.id))
             return None
         try:
             if after.drawn != before.drawn:
                 await self._chat.edit(before.message, layout.last_post(card))
         except Gone:
-            await self._health.mention(f"The card of draft {card.draft.id} had been deleted.")
+            await self._host.mention(f"The card of draft {card.draft.id} had been deleted.")
             return None
         return after
+
+    async def _end_questions(self, card: Card) -> None:
+        draft, questions = card.draft, await self._ledger.questions(card.draft.id)
+        for message, round in list(questions.items()):
+            if (draft.state, draft.round) != (State.HELD, round):
+                with contextlib.suppress(Gone):
+                    await self._chat.edit(message, prompts.confirmation_over(draft.id))
+                del questions[message]
+                await self._ledger.set_questions(draft.id, questions)
 
     async def _drawn(self, card: Card) -> None:
         await self._backlog.note(card.draft)
@@ -140,10 +167,10 @@ def _record(
         round=card.draft.round,
         approvable=approvable,
         cut_short=layout.cut_short,
-        body=before.body if before else _fingerprint(layout.pages),
-        drawn=_fingerprint(layout.last_post(card)),
+        body=before.body if before else fingerprint(layout.pages),
+        drawn=fingerprint(layout.last_post(card)),
     )
 
 
-def _fingerprint(shown: object) -> str:
-    return hashlib.sha256(ascii(shown).encode()).hexdigest()[:16]
+def _key(card: Card, piece: object) -> str:
+    return fingerprint((card.draft.id, card.draft.revision, piece))

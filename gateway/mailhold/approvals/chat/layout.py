@@ -3,14 +3,20 @@
 Only the end of the last page, the status and the buttons, changes as the draft does.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from mailhold.approvals.card import NOTE_LABEL, Action, Card, MailView
 from mailhold.approvals.chat.buttons import buttons_for
 from mailhold.approvals.chat.channel import Limits, Post
-from mailhold.approvals.chat.text import (
+from mailhold.message.model import File
+from mailhold.message.outline import HtmlPart
+from mailhold.outbound.draft import Draft
+from mailhold.outbound.states import State
+from mailhold.spans import (
     Span,
+    Style,
     Text,
     block,
     clip,
@@ -22,9 +28,6 @@ from mailhold.approvals.chat.text import (
     units,
     value,
 )
-from mailhold.message.model import File
-from mailhold.message.outline import HtmlPart
-from mailhold.outbound.states import State
 
 MOST_PAGES = 12
 MOST_FILES = 20
@@ -41,6 +44,7 @@ _STATUS_EXCERPT = 400
 _TITLE_ROOM, _FOOT_ROOM, _RESERVED_STYLES = 80, 850, 10
 _USUAL_FIELDS = ("From", "To", "Cc", "Bcc", "Subject")
 _GAP = line()
+_MATRIX_LOGIN = re.compile(r"(matrix:@\S*[^\s.;])")
 
 # The headline is for a status that quotes someone else, and so cannot stand as our own words.
 _LOOKS = {
@@ -107,10 +111,22 @@ def status(card: Card) -> Text:
     draft = card.draft
     icon, headline = ("📭", "Bounced") if draft.bounce_ref else _LOOKS[draft.state]
     said = clip(card.status, _STATUS_EXCERPT)
-    if draft.reason or draft.error or draft.copy_error or draft.bounce_ref:
+    if draft.reason or draft.error or draft.copy_error or draft.bounce_ref or _has_comment(draft):
         return (*line(f"{icon} ", strong(headline)), *line(block(said)))
     first, stop, rest = said.partition(". ")
-    return line(f"{icon} ", strong(first + stop.strip()), f" {rest}".rstrip())
+    headed = _naming(first + stop.strip(), Style.STRONG)
+    return line(f"{icon} ", *headed, *_naming(f" {rest}".rstrip(), Style.PLAIN))
+
+
+def _naming(sentences: str, style: Style) -> Iterator[Span]:
+    """A Matrix id among our own words would be a mention."""
+    for number, piece in enumerate(_MATRIX_LOGIN.split(sentences)):
+        if piece:
+            yield value(piece) if number % 2 else Span(piece, style)
+
+
+def _has_comment(draft: Draft) -> bool:
+    return draft.state is State.HELD and draft.comment is not None
 
 
 def _pages(card: Card, body: list[Span], limits: Limits, url: str) -> tuple[Text, ...]:
@@ -134,7 +150,10 @@ def _title(card: Card, part: str = "") -> Text:
 
 def _body(card: Card) -> Iterator[Span]:
     for warning in card.warnings:
-        yield from line("⚠️ ", strong("Warning"), " ", value(warning))
+        yield from _warning(warning.is_grave, warning.detail)
+    if card.asked:
+        yield from line(strong("Changes asked for by"), " ", value(card.asked[0]))
+        yield from line(block(card.asked[1]))
     if card.parent:
         yield from _parent(card.parent_label, card.parent)
     yield from _section(NOTE_LABEL, card.note or "")
@@ -159,13 +178,18 @@ def _summary(card: Card) -> Text:
     """Always fits one message."""
     text = [*_title(card)]
     if card.warnings:
-        text += line("⚠️ ", strong("Warning"), " ", value(clip(" ".join(card.warnings), 400)))
+        text += _warning(card.draft.is_grave, clip(" ".join(w.detail for w in card.warnings), 400))
     if card.note:
         text += line(strong(NOTE_LABEL), " ", value(clip(" ".join(card.note.split()), 200)))
     usual, _ = _sorted_fields(card)
     for name, shown in usual.items():
         text += line(strong(name), " ", value(clip(shown, 250)))
     return (*text, *_section("It begins", clip(card.texts[0], 600) if card.texts else ""))
+
+
+def _warning(is_grave: bool, detail: str) -> Text:
+    icon, name = ("🛑", "Grave warning") if is_grave else ("⚠️", "Warning")
+    return line(f"{icon} ", strong(name), " ", value(detail))
 
 
 def _parent(label: str, parent: MailView) -> Iterator[Span]:

@@ -1,17 +1,17 @@
-"""The messages that are not cards. No I/O."""
+"""What a whole room is told, apart from cards. No I/O."""
 
 from collections.abc import Sequence
 
 from mailhold.approvals.card import Card
 from mailhold.approvals.chat.buttons import SHOW_NEXT
-from mailhold.approvals.chat.channel import Limits, Post
+from mailhold.approvals.chat.channel import Post
 from mailhold.approvals.chat.layout import status
-from mailhold.approvals.chat.text import block, clip, counted, line, strong, value
 from mailhold.message.visible import make_visible
 from mailhold.outbound.draft import Draft
 from mailhold.outbound.states import State
+from mailhold.spans import block, clip, counted, line, strong, value
 
-_MOST_LISTED = 10
+MOST_LISTED = 10
 
 
 def news_of(draft: Draft) -> str | None:
@@ -69,35 +69,41 @@ def fold(labels: Sequence[str]) -> Post:
     )
 
 
-def edit_prompt(draft: Draft, message: str, limits: Limits) -> Post:
-    text = [*line("✏️ ", strong("Reply with the new text"), " for draft ", value(draft.id))]
-    if draft.body != draft.text:
-        text += line("The signature and the quoted mail stay below it.")
-    body = make_visible(draft.body[: limits.text_units]).strip()
-    if clip(body, limits.text_units - 300) != body:
-        text += line("Your reply replaces all of it. For a long text, the review page is easier.")
-    elif body:
-        text += [*line("As it stands, to copy:"), *line(block(body))]
-    return Post(tuple(text), reply_to=message, wants_reply=True)
-
-
-def refusal(reason: str, message: str) -> Post:
-    return Post((*line("Nothing changed."), *line(block(clip(reason, 1000)))), reply_to=message)
-
-
-def hint(message: str) -> Post:
+def reminder(labels: Sequence[str], hours_left: float, url: str) -> Post:
+    hours, minutes = round(hours_left), max(1, round(hours_left * 60))
+    left = counted(hours, "hour") if hours_left >= 1.5 else counted(minutes, "minute")
     return Post(
         (
-            *line(
-                "Nothing changed. To edit a draft, press Edit on its card, then reply with text"
-                " to the message that asks for it."
-            ),
-            *line("To reject it with a reason, reply to its card with ", value("/reject why")),
-        ),
-        reply_to=message,
+            *line("⏰ ", strong(f"{counted(len(labels), 'draft')} will expire"), f" in {left}."),
+            *line(block(_listed(labels))),
+            *line(f"This is the only reminder. Decide on the cards, or the review page: {url}"),
+        )
     )
 
 
-def _listed(entries: Sequence[str]) -> str:
-    more = len(entries) - _MOST_LISTED
-    return "\n".join([*entries[:_MOST_LISTED], *([f"and {more:,} more"] if more > 0 else [])])
+def waiting(count: int, oldest: Sequence[Draft], paused_by: str | None, url: str) -> Post:
+    text = [*line("📋 ", strong(f"Waiting for a decision: {counted(count, 'draft')}"))]
+    if oldest:
+        text += line(block(_listed([f"{draft.id} {label_of(draft)}" for draft in oldest], count)))
+        text += line(f"Review page: {url}")
+    if paused_by:
+        text += line("Sending is paused by ", value(paused_by))
+    return Post(tuple(text))
+
+
+def paused(by: str) -> Post:
+    text = line("⏸️ ", strong("Sending is paused"), " by ", value(by))
+    return Post((*text, *line("Approving still works. Nothing leaves until someone resumes.")))
+
+
+def resumed(by: str) -> Post:
+    return Post(line("▶️ ", strong("Sending is resumed"), " by ", value(by)))
+
+
+def replaced(draft_id: str) -> Post:
+    return Post(line("This card is out of date. Draft ", value(draft_id), " gets a new one."))
+
+
+def _listed(entries: Sequence[str], count: int | None = None) -> str:
+    more = (count or len(entries)) - MOST_LISTED
+    return "\n".join([*entries[:MOST_LISTED], *([f"and {more:,} more"] if more > 0 else [])])

@@ -1,76 +1,143 @@
 """Approval in Telegram, through a bot of mailhold's own and long polling."""
 
 import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Awaitable
+from typing import Any, NoReturn
 
-from mailhold import config, tasks
-from mailhold.approvals.chat.board import Board
-from mailhold.approvals.chat.channel import Busy
-from mailhold.approvals.chat.desk import Desk
-from mailhold.approvals.chat.health import Health
-from mailhold.approvals.chat.ledger import Ledger
+import structlog
+
+from mailhold import clock, tasks
+from mailhold.approvals.chat.channel import (
+    Act,
+    Answer,
+    Busy,
+    ChatError,
+    Disconnected,
+    Host,
+    Inbox,
+    Room,
+)
 from mailhold.approvals.chat.pace import Pace
-from mailhold.approvals.telegram.client import Moved, connect
-from mailhold.approvals.telegram.listener import CHANNEL, Listener
-from mailhold.errors import MailholdError, SettingsError
-from mailhold.message.visible import make_visible
-from mailhold.reviewer import Reviewer
+from mailhold.approvals.telegram.client import Client, Moved, open_bot
+from mailhold.config.chats import TelegramLogin
 
-__all__ = ["check", "run"]
+log = structlog.get_logger()
+
+GUIDE = (
+    "In Telegram, write /newbot to @BotFather and answer its questions. It gives you a token.",
+    "Use that bot for mailhold alone: two programs cannot share one.",
+    "Open a chat with the bot and press Start, or add it to your team's group.",
+)
 
 _PRIVATE_PACE = Pace(interval=1.0)
 # With the burst, 20 in any minute.
 _GROUP_PACE = Pace(interval=3.4)
+# Telegram keeps an update for a day, and after a quiet week numbers the next one at random. An
+# older offset therefore has nothing left to confirm, and could skip new updates.
+_OFFSET_LIFE_SECONDS = 2 * 24 * 3600
+# A poll that is left waiting this long is a sound one, and may not end for a long time.
+_SOUND_AFTER_SECONDS = 1
+
+Json = dict[str, Any]
 
 
-async def run(reviewer: Reviewer, pace: Pace | None = None) -> None:
-    """Post cards and take decisions until cancelled, by default at the pace Telegram allows."""
-    settings = reviewer.settings.approvals.telegram
-    if settings is None:
-        raise SettingsError("approvals.telegram is not set.")
-    pace = pace or (_GROUP_PACE if settings.chat_id < 0 else _PRIVATE_PACE)
-    health, moved = Health(reviewer, CHANNEL), f"moved/{settings.chat_id}"
-    loop, failures = asyncio.get_running_loop(), 0
-    while True:
-        started = loop.time()
-        chat_id = await reviewer.recall(CHANNEL, moved) or settings.chat_id
+@contextlib.asynccontextmanager
+async def connect(login: TelegramLogin, host: Host) -> AsyncIterator["Connection"]:
+    async with open_bot(login) as client:
+        yield Connection(client, host, *await client.identity())
+
+
+class Connection:
+    def __init__(self, client: Client, host: Host, bot_id: int, bot_name: str) -> None:
+        self._client = client
+        self._host = host
+        self._bot_id = bot_id
+        self.bot_name = bot_name
+        # By a chat's id today: its id in the settings.
+        self._places: dict[int, str] = {}
+
+    async def room(self, place: str) -> Room:
+        chat_id = await self._host.recall(f"moved/{place}") or int(place)
+        if chat_id != int(place):
+            await self._host.trouble(place, f"{Moved(chat_id)} Cards go there meanwhile.")
+        self._places[chat_id] = place
+        pace = _GROUP_PACE if chat_id < 0 else _PRIVATE_PACE
+        return Room(self._client.at(chat_id, self._moved), f"{self._bot_id}/{chat_id}", pace)
+
+    async def describe(self, place: str) -> str:
+        return await self._client.at(int(place), self._moved).chat_name()
+
+    async def listen(self, inbox: Inbox) -> NoReturn:
+        """An update is confirmed only once it is dealt with. Dealing with it twice does no harm."""
+        name = f"offset/{self._bot_id}"
+        offset, since = await self._host.recall(name) or (None, 0)
+        answering: set[asyncio.Task[None]] = set()
         try:
-            await _serve(reviewer, settings, chat_id, health, pace)
-        except MailholdError as error:
-            if isinstance(error, Moved):
-                await reviewer.remember(CHANNEL, {moved: error.chat_id})
-            await health.set("connection", str(error))
-            failures = 1 if loop.time() - started > 60 else failures + 1
-            wait = error.seconds if isinstance(error, Busy) else pace.backoff(failures)
-            await asyncio.sleep(wait)
-        except Exception:
-            await health.set("connection", "mailhold met an error of its own. See the log.")
-            raise
-
-
-async def check(telegram: config.Telegram) -> str:
-    """Say which bot and chat the settings name, or raise with cause and fix. Posts nothing."""
-    async with connect(telegram, telegram.chat_id) as client:
-        _, name = await client.identity()
-        chat = make_visible(await client.chat_name(), one_line=True)
-    return f"{name} reaches the chat {chat}."
-
-
-async def _serve(
-    reviewer: Reviewer, settings: config.Telegram, chat_id: int, health: Health, pace: Pace
-) -> None:
-    async with connect(settings, chat_id) as client:
-        bot_id, name = await client.identity()
-        await health.connected(name)
-        if chat_id != settings.chat_id:
-            await health.set("chat", f"{Moved(chat_id)} Cards go there meanwhile.")
-        ledger = Ledger(reviewer, CHANNEL, f"{bot_id}/{chat_id}")
-        board = Board(reviewer, client, ledger, health, pace)
-        desk = Desk(reviewer, ledger, board)
-        listener = Listener(client, bot_id, settings.approvers, desk, ledger, health, pace)
-        parts = [asyncio.create_task(board.run()), asyncio.create_task(listener.run())]
-        try:
-            await asyncio.wait(parts, return_when=asyncio.FIRST_COMPLETED)
+            while True:
+                is_fresh = clock.now().timestamp() - since < _OFFSET_LIFE_SECONDS
+                if not (updates := await self._poll(offset if is_fresh else None)):
+                    continue
+                if offset and updates[0]["update_id"] < offset - 1:
+                    await self._host.mention("Telegram began numbering its updates afresh.")
+                for update in updates:
+                    if query := update.get("callback_query"):
+                        act = self._act(query, query.get("message", {}), 0)
+                        answer = inbox.pressed(act, query.get("data", ""))
+                        answering.add(task := asyncio.create_task(self._answer(query, answer)))
+                        task.add_done_callback(answering.discard)
+                    elif message := update.get("message"):
+                        await self._written(inbox, message)
+                await inbox.settled()
+                offset, since = updates[-1]["update_id"] + 1, clock.now().timestamp()
+                await self._host.remember({name: [offset, since]})
         finally:
-            await tasks.cancel(parts)
-            errors = [part.exception() for part in parts if part.done() and not part.cancelled()]
-        raise next(filter(None, errors))
+            await tasks.cancel(answering)
+
+    async def _poll(self, offset: int | None) -> list[Json]:
+        failures = 0
+        while True:
+            poll = asyncio.create_task(self._client.updates(offset))
+            try:
+                await asyncio.wait([poll], timeout=_SOUND_AFTER_SECONDS)
+                if not poll.done() or not poll.exception():
+                    await self._host.trouble("listening", None)
+                return await poll
+            except Disconnected:
+                raise
+            except ChatError as error:
+                failures += 1
+                await self._host.trouble("listening", str(error))
+                wait = error.seconds if isinstance(error, Busy) else tasks.backoff(failures, 60) / 4
+                await asyncio.sleep(wait)
+            finally:
+                await tasks.cancel([poll])
+
+    async def _answer(self, query: Json, answer: Awaitable[Answer]) -> None:
+        try:
+            await self._client.answer(query["id"], (await answer).text)
+        except ChatError as error:
+            log.info("a button press went unacknowledged", error=str(error))
+
+    async def _written(self, inbox: Inbox, message: Json) -> None:
+        chat = message.get("chat", {})
+        if chat.get("id") in self._places and "migrate_to_chat_id" in message:
+            await self._moved(chat["id"], message["migrate_to_chat_id"])
+            raise Moved(message["migrate_to_chat_id"])
+        text, original = message.get("text", ""), message.get("reply_to_message", {})
+        answers_us = original.get("from", {}).get("id") == self._bot_id
+        inbox.wrote(
+            self._act(message, message, clock.now().timestamp() - message.get("date", 0)),
+            text,
+            str(original["message_id"]) if answers_us else None,
+            # In a group, people also talk to each other.
+            is_to_us=answers_us or (chat.get("type") == "private" and bool(text)),
+        )
+
+    def _act(self, done: Json, message: Json, age: float) -> Act:
+        chat_id = message.get("chat", {}).get("id")
+        place, user = self._places.get(chat_id, str(chat_id)), done.get("from", {}).get("id")
+        return Act(place, str(user), str(message.get("message_id")), age)
+
+    async def _moved(self, old: int, new: int) -> None:
+        await self._host.remember({f"moved/{self._places.get(old, old)}": new})

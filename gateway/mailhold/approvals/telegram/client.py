@@ -5,7 +5,7 @@ import contextlib
 import logging
 import re
 import warnings
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from datetime import timedelta
 from typing import Any
 
@@ -23,7 +23,6 @@ from telegram import (
 from telegram.request import HTTPXRequest
 from telegram.warnings import PTBUserWarning
 
-from mailhold import config
 from mailhold.approvals.chat.channel import (
     Busy,
     ChatError,
@@ -33,9 +32,10 @@ from mailhold.approvals.chat.channel import (
     Post,
     Unfit,
 )
-from mailhold.approvals.chat.text import Style, Text, clip, units
+from mailhold.config.chats import TelegramLogin
 from mailhold.errors import SettingsError
 from mailhold.message.model import File
+from mailhold.spans import Style, Text, clip, units
 
 LIMITS = Limits(
     text_units=4096, styled_spans=100, file_bytes=50_000_000, dropped="\u030a\u0333\u033f"
@@ -52,6 +52,8 @@ _NO_PREVIEW = LinkPreviewOptions(is_disabled=True)
 _DELETED = re.compile("message to edit not found|message can't be edited|message_id_invalid", re.I)
 _SHUT_OUT = re.compile("chat not found|rights|forbidden|restricted|peer_id|topic_closed", re.I)
 
+OnMove = Callable[[int, int], Awaitable[None]]
+
 
 class Moved(Disconnected):
     """The group became a supergroup, which has another id."""
@@ -60,11 +62,10 @@ class Moved(Disconnected):
         super().__init__(
             f"The group has become a supergroup. Set approvals.telegram.chat_id to {chat_id}."
         )
-        self.chat_id = chat_id
 
 
 @contextlib.asynccontextmanager
-async def connect(settings: config.Telegram, chat_id: int) -> AsyncIterator["Client"]:
+async def open_bot(settings: TelegramLogin) -> AsyncIterator["Client"]:
     token = (await asyncio.to_thread(settings.token.reveal)).strip()
     if not re.fullmatch(r"[\w:-]+", token, re.ASCII):
         raise SettingsError(
@@ -81,7 +82,7 @@ async def connect(settings: config.Telegram, chat_id: int) -> AsyncIterator["Cli
     )
     try:
         bot = Bot(token, f"{settings.api_url}/bot", request=request, get_updates_request=request)
-        yield Client(bot, chat_id)
+        yield Client(bot)
     finally:
         await request.shutdown()
 
@@ -89,24 +90,28 @@ async def connect(settings: config.Telegram, chat_id: int) -> AsyncIterator["Cli
 class Client:
     limits = LIMITS
 
-    def __init__(self, bot: Bot, chat_id: int) -> None:
+    def __init__(self, bot: Bot, chat_id: int = 0, on_move: OnMove | None = None) -> None:
         self._bot = bot
         self.chat_id = chat_id
+        self._on_move = on_move
+
+    def at(self, chat_id: int, on_move: OnMove) -> "Client":
+        return Client(self._bot, chat_id, on_move)
 
     async def identity(self) -> tuple[int, str]:
-        with self._translated():
+        async with self._translated():
             me = await self._bot.get_me()
         return me.id, me.name
 
     async def chat_name(self) -> str:
-        with self._translated():
+        async with self._translated():
             chat = await self._bot.do_api_request("getChat", {"chat_id": self.chat_id})
             return str(chat.get("title") or chat.get("first_name") or self.chat_id)
 
     async def updates(self, offset: int | None) -> list[dict[str, Any]]:
         """As plain JSON: one message that the library cannot parse would fail every poll."""
         wanted = ["message", "callback_query"]
-        with self._translated():
+        async with self._translated():
             found = await self._bot.do_api_request(
                 "getUpdates",
                 {"offset": offset, "timeout": _POLL_SECONDS, "allowed_updates": wanted},
@@ -115,15 +120,15 @@ class Client:
             return list(found)
 
     async def answer(self, query_id: str, text: str) -> None:
-        with self._translated():
+        async with self._translated():
             await self._bot.answer_callback_query(query_id, clip(text, _ANSWER_UNITS))
 
-    async def post(self, post: Post) -> str:
+    async def post(self, post: Post, key: str | None = None) -> str:
         text, entities = _formatted(post.text)
         reply = None
         if post.reply_to:
             reply = ReplyParameters(int(post.reply_to), allow_sending_without_reply=True)
-        with self._translated():
+        async with self._translated():
             message = await self._bot.send_message(
                 self.chat_id,
                 text,
@@ -137,7 +142,7 @@ class Client:
 
     async def edit(self, message: str, post: Post) -> None:
         text, entities = _formatted(post.text)
-        with self._translated():
+        async with self._translated():
             try:
                 await self._bot.edit_message_text(
                     text,
@@ -151,9 +156,9 @@ class Client:
                 if "not modified" not in refusal.message:
                     raise
 
-    async def upload(self, file: File, caption: Text) -> None:
+    async def upload(self, file: File, caption: Text, key: str | None = None) -> None:
         text, entities = _formatted(caption)
-        with self._translated():
+        async with self._translated():
             await self._bot.send_document(
                 self.chat_id,
                 InputFile(file.content, file.name),
@@ -164,11 +169,13 @@ class Client:
                 read_timeout=_UPLOAD_SECONDS,
             )
 
-    @contextlib.contextmanager
-    def _translated(self) -> Iterator[None]:
+    @contextlib.asynccontextmanager
+    async def _translated(self) -> AsyncIterator[None]:
         try:
             yield
         except error.TelegramError as failure:
+            if isinstance(failure, error.ChatMigrated) and self._on_move:
+                await self._on_move(self.chat_id, failure.new_chat_id)
             # A proxy's error page can repeat the URL, and the token is part of that.
             said = failure.message.replace(self._bot.token.rpartition(":")[2], "********")
             raise _explained(failure, clip(said, 200).rstrip(".: "), self.chat_id) from None
@@ -228,8 +235,10 @@ def _formatted(spans: Text) -> tuple[str, list[MessageEntity]]:
 
 
 def _keyboard(post: Post) -> InlineKeyboardMarkup | None:
-    row = [InlineKeyboardButton(button.label, callback_data=button.data) for button in post.buttons]
-    return InlineKeyboardMarkup([row]) if row else None
+    keys = [InlineKeyboardButton(each.caption, callback_data=each.data) for each in post.buttons]
+    # Two to a row, or a phone cuts their labels short.
+    rows = [keys[start : start + 2] for start in range(0, len(keys), 2)]
+    return InlineKeyboardMarkup(rows) if rows else None
 
 
 def _silence_libraries() -> None:

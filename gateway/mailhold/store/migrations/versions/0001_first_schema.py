@@ -56,6 +56,17 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("scope", "name"),
     )
     op.create_table(
+        "notices",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("account", sa.Text()),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("spans", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("key"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
         "folders",
         sa.Column("account", sa.Text(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
@@ -217,6 +228,11 @@ def upgrade() -> None:
         sa.Column("content", sa.JSON(), nullable=False),
         sa.Column("is_forward", sa.Boolean(), nullable=False),
         sa.Column("note", sa.Text()),
+        sa.Column("warnings", sa.JSON(), nullable=False),
+        sa.Column("has_late_warning", sa.Boolean(), nullable=False),
+        sa.Column("first_approver", sa.Text()),
+        sa.Column("comment", sa.Text()),
+        sa.Column("commented_by", sa.Text()),
         sa.ForeignKeyConstraint(["bounce_ref"], ["messages.ref"]),
         sa.ForeignKeyConstraint(["event_id"], ["events.id"]),
         sa.ForeignKeyConstraint(["parent_ref"], ["messages.ref"]),

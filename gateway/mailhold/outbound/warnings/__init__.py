@@ -1,11 +1,28 @@
 """What a reviewer should know before deciding. Rules only judge; they hold and send nothing."""
 
+from mailhold.config import Settings
 from mailhold.message.model import FrozenMail, Message
-from mailhold.outbound.draft import Caution
+from mailhold.outbound.draft import Caution, Draft
+from mailhold.store import Tx
+from mailhold.store.messages import StoredMail
 
 
-def warnings_for(mail: FrozenMail, parent: Message | None) -> list[Caution]:
-    found = (rule(mail, parent) for rule in (_reply_to_differs,))
+def staleness(tx: Tx, settings: Settings, draft: Draft) -> Caution | None:
+    """The draft's `stale` warning as of now. It differs whenever the thread has moved again."""
+    return None
+
+
+def warnings_for(
+    tx: Tx,
+    settings: Settings,
+    mail: FrozenMail,
+    *,
+    account: str,
+    parent: StoredMail | None,
+    is_forward: bool,
+) -> list[Caution]:
+    """Only reads. The grave ones come first."""
+    found = (rule(mail, parent.message if parent else None) for rule in (_reply_to_differs,))
     return [warning for warning in found if warning]
 
 

@@ -1,4 +1,8 @@
-"""What `status` says of a channel whose parts fail and recover separately."""
+"""A running channel's memory, and what `status` says of its parts, which fail separately."""
+
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
 
 import structlog
 
@@ -8,18 +12,31 @@ from mailhold.reviewer import Reviewer
 log = structlog.get_logger()
 
 
-class Health:
+class StoredHost:
     def __init__(self, reviewer: Reviewer, channel: str) -> None:
         self._reviewer = reviewer
         self._channel = channel
         self._problems: dict[str, str] = {}
         self._bot_name = self._incident = ""
 
+    @property
+    def home(self) -> Path:
+        return self._reviewer.settings.home
+
+    async def recall(self, name: str) -> Any:
+        return await self._reviewer.recall(self._channel, name)
+
+    async def recall_many(self, names: Collection[str]) -> Mapping[str, Any]:
+        return await self._reviewer.recall_many(self._channel, names)
+
+    async def remember(self, values: Mapping[str, Any]) -> None:
+        await tasks.until_stored(lambda: self._reviewer.remember(self._channel, values))
+
     async def connected(self, bot_name: str) -> None:
         self._bot_name, self._problems = bot_name, {}
         await self._report()
 
-    async def set(self, part: str, problem: str | None) -> None:
+    async def trouble(self, part: str, problem: str | None) -> None:
         if self._problems.get(part) == problem:
             return
         if problem is None:

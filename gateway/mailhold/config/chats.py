@@ -1,0 +1,112 @@
+"""The settings of each chat service: the bot's login, then where it posts and who decides there."""
+
+import re
+from collections.abc import Callable
+from typing import Annotated, ClassVar
+
+from pydantic import AfterValidator, Field, PositiveInt, model_validator
+
+from mailhold.config import values
+from mailhold.config.secret import Secret
+from mailhold.config.section import Section
+
+
+class Chat(Section):
+    """A service's whole section. `place` is its word for a chat, channel or room."""
+
+    place_key: ClassVar[str]
+    place_shape: ClassVar[str]
+    user_shape: ClassVar[str]
+    approvers: tuple[int | str, ...]
+
+    @property
+    def place(self) -> str:
+        return str(getattr(self, self.place_key))
+
+    @model_validator(mode="after")
+    def _someone_approves(self) -> "Chat":
+        if not self.approvers:
+            raise ValueError("needs the user id of at least one person in approvers")
+        return self
+
+
+def _shaped(shape: str, what: str) -> Callable[[str], str]:
+    def check(text: str) -> str:
+        if not re.fullmatch(shape, text := text.strip()):
+            raise ValueError(f"must be {what}")
+        return text
+
+    return check
+
+
+_NUMBER = r"[1-9]\d*"
+_SLACK_CHANNEL, _SLACK_USER = r"[CGD][A-Z0-9]+", r"[UW][A-Z0-9]+"
+_MATRIX_ROOM, _MATRIX_USER = r"!\S+", r"@[^\s:]+:\S+"
+
+SlackChannel = Annotated[
+    str, AfterValidator(_shaped(_SLACK_CHANNEL, "a channel's id, such as C0123ABCD, not its name"))
+]
+SlackUser = Annotated[
+    str, AfterValidator(_shaped(_SLACK_USER, "a member's id, such as U0123ABCD, not their name"))
+]
+MatrixRoom = Annotated[
+    str,
+    AfterValidator(_shaped(_MATRIX_ROOM, 'a room\'s id in quotes, such as "!abc:example.com"')),
+]
+MatrixUser = Annotated[
+    str, AfterValidator(_shaped(_MATRIX_USER, 'a full id in quotes, such as "@ann:example.com"'))
+]
+
+
+class TelegramLogin(Section):
+    token: Secret
+    api_url: values.Url = "https://api.telegram.org"
+
+
+class Telegram(TelegramLogin, Chat):
+    place_key, place_shape, user_shape = "chat_id", f"-?{_NUMBER}", _NUMBER
+    chat_id: int
+    approvers: tuple[PositiveInt, ...]
+
+
+class SlackLogin(Section):
+    bot_token: Secret
+    app_token: Secret
+    api_url: values.Url = "https://slack.com/api"
+
+
+class Slack(SlackLogin, Chat):
+    place_key, place_shape, user_shape = "channel", _SLACK_CHANNEL, _SLACK_USER
+    channel: SlackChannel
+    approvers: tuple[SlackUser, ...]
+
+
+class DiscordLogin(Section):
+    token: Secret
+    api_url: values.Url = "https://discord.com/api/v10"
+
+
+class Discord(DiscordLogin, Chat):
+    place_key, place_shape, user_shape = "channel_id", _NUMBER, _NUMBER
+    channel_id: int = Field(gt=0)
+    approvers: tuple[PositiveInt, ...]
+
+
+class MatrixLogin(Section):
+    homeserver: values.Url
+    user: MatrixUser
+    password: Secret
+
+
+class Matrix(MatrixLogin, Chat):
+    place_key, place_shape, user_shape = "room", _MATRIX_ROOM, _MATRIX_USER
+    room: MatrixRoom
+    approvers: tuple[MatrixUser, ...]
+
+
+CHATS: dict[str, type[Chat]] = {
+    "telegram": Telegram,
+    "slack": Slack,
+    "discord": Discord,
+    "matrix": Matrix,
+}
