@@ -71,7 +71,7 @@ async def test_a_rejection_keeps_its_reason_and_can_be_reviewed_again(home, chat
 async def test_changes_are_asked_of_the_agent_and_its_new_card_shows_why(home, chat):
     agent = await home.agent()
     await agent.events.subscribe()
-    draft = await agent.drafts.write(Letter(body="Some time?"), reply_to=home.receive(mail()))
+    draft = await agent.drafts.write(Letter(body="Some time?"), parent=home.receive(mail()))
     async with chat.running():
         await chat.write(await chat.card(draft), "Ask for changes", "Shorter, and offer Tuesday")
         await chat.card(draft, "Shorter, and offer Tuesday")
