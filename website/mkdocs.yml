@@ -37,7 +37,12 @@ nav:
       - Search: user-guide/archive/search.md
       - The safe read: user-guide/archive/safe-read.md
       - The review page: user-guide/approvals/review-page.md
+      - Approving in a chat: user-guide/approvals/chats.md
       - Telegram: user-guide/approvals/telegram.md
+      - Slack: user-guide/approvals/slack.md
+      - Discord: user-guide/approvals/discord.md
+      - Matrix: user-guide/approvals/matrix.md
+      - Teams: user-guide/approvals/teams.md
   - Agents:
       - Tokens and doors: agents/index.md
       - Hermes Agent: agents/hermes.md

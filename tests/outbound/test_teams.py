@@ -1,0 +1,141 @@
+"""Who may approve, and how many it takes."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from mailhold.config import load_settings
+from mailhold.errors import Refused, SettingsError, Unconfirmed
+from mailhold.reviewer import Edit, Person
+from tests.support.rig import OWNER, mail_seen_by
+
+ANN, ANN_ELSEWHERE, BO = Person("web", "ann"), Person("terminal", "ann"), Person("web", "bo")
+PEOPLE = [{"name": "ann", "ids": [str(ANN), str(ANN_ELSEWHERE)]}, {"name": "bo", "ids": [str(BO)]}]
+KEY = "The key is AKIAQ3EGZ7XW4TKJ2MNP."
+
+
+@pytest.fixture
+def team(home):
+    home.configure(approvals={"people": PEOPLE, "two_people": "always"})
+    return home
+
+
+def approve(home, draft, by, **options):
+    return home.reviewer.approve(draft.id, draft.digest, by, **options)
+
+
+async def test_it_takes_two_listed_people_and_one_counts_once(team, smtp):
+    draft = await team.hold()
+    async with team.courier():
+        assert (await approve(team, draft, ANN)).state == "held"
+        for by, why in ((ANN, "already"), (ANN_ELSEWHERE, "already"), (OWNER, "does not say who")):
+            with pytest.raises(Refused, match=why):
+                await approve(team, draft, by, confirmed=True, sight_unseen=True)
+        await approve(team, draft, BO)
+        sent = await team.reaches(draft, "sent")
+    assert (sent.first_approver, sent.decided_by, len(smtp.received)) == ("web:ann", "web:bo", 1)
+
+
+async def test_only_a_grave_draft_takes_two_and_each_confirms(team):
+    team.configure(approvals={"two_people": "grave"})
+    plain, grave = await team.hold(), await team.hold(KEY)
+    assert (await approve(team, plain, OWNER)).state == "approved"
+    for by, state in ((ANN, "held"), (BO, "approved")):
+        with pytest.raises(Unconfirmed, match="secret"):
+            await approve(team, grave, by)
+        assert (await approve(team, grave, by, confirmed=True)).state == state
+
+
+@pytest.mark.parametrize("change", ["undo first", "undo both", "retry", "edit", "ask"])
+async def test_the_first_approval_does_not_outlive_a_change(team, change):
+    reviewer, agent = team.reviewer, await team.agent()
+    await agent.events.subscribe()
+    draft = await agent.drafts.submit(
+        b"To: pat@customer.test\r\nSubject: Hi\r\n\r\nHi", ["pat@customer.test"]
+    )
+    await approve(team, draft, ANN)
+    if change == "undo both":
+        await approve(team, draft, BO)
+    if change.startswith("undo"):
+        await reviewer.undo(draft.id, ANN)
+    elif change == "retry":
+        await reviewer.reject(draft.id, BO)
+        await reviewer.retry(draft.id, BO)
+    elif change == "edit":
+        draft = await reviewer.edit(draft.id, Edit(body="Other words"), BO)
+    else:
+        await reviewer.ask_for_changes(draft.id, ANN, "Shorter")
+    assert (await approve(team, draft, BO)).state == "held"
+
+
+async def test_an_accounts_approvers_bind_the_page_and_the_terminal_too(home):
+    own = {"approvers": ["Ann", "terminal:cy"]}
+    home.configure(approvals={"people": PEOPLE}, account={"approvals": own})
+    for by in (BO, OWNER, Person("slack", "U1")):
+        with pytest.raises(Refused, match="not among the approvers"):
+            await approve(home, await home.hold(), by)
+    for by in (ANN, ANN_ELSEWHERE, Person("terminal", "cy")):
+        assert (await approve(home, await home.hold(str(by)), by)).state == "approved"
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("never", {"approvals": {"two_people": "always"}}),
+        ("never", {"account": {"approvals": {"approvers": ["ann"]}}}),
+        (
+            "always",
+            {
+                "approvals": {
+                    "people": [
+                        {"name": "ann", "ids": ["web:ann", "web:bo"]},
+                        {"name": "cy", "ids": ["web:cy"]},
+                    ]
+                }
+            },
+        ),
+        ("always", {"approvals": {"people": [PEOPLE[1], {"name": "cy", "ids": ["web:cy"]}]}}),
+    ],
+)
+async def test_an_approval_that_todays_team_would_not_grant_lapses(team, smtp, before, after):
+    team.configure(approvals={"two_people": before})
+    draft = await team.hold()
+    for by in (ANN, BO) if before == "always" else (BO,):
+        await approve(team, draft, by)
+    team.configure(**after)
+    async with team.courier():
+        held = await team.reaches(draft, "held")
+    assert held.reason and held.first_approver is None and mail_seen_by(smtp) == []
+
+
+@pytest.mark.parametrize(
+    ("shared", "own", "said"),
+    [
+        ({"two_people": "grave"}, {}, "fewer than two"),
+        ({"people": PEOPLE}, {"two_people": "always", "approvers": ["ann"]}, "fewer than two"),
+        ({"people": PEOPLE}, {"approvers": ["cy"]}, "not in approvals.people"),
+        ({}, {"approvers": []}, "empty list"),
+        ({}, {"channels": ["slack"]}, "approvals.slack is not set up"),
+        ({}, {"channels": ["teams"]}, "must be one of"),
+        ({"people": [*PEOPLE, {"name": "cy", "ids": ["web:bo"]}]}, {}, "twice"),
+        ({"people": [{"name": "cy", "ids": ["slack:cy"]}]}, {}, "a channel and a user's id"),
+    ],
+)
+def test_a_team_that_cannot_work_stops_start_up(home, shared, own, said):
+    home.configure(approvals=shared, account={"approvals": own})
+    with pytest.raises(SettingsError, match=said):
+        load_settings(home.path)
+
+
+def test_the_manuals_example_does_what_it_says(tmp_path):
+    page = (Path(__file__).parents[2] / "website/docs/user-guide/approvals/teams.md").read_text()
+    example = re.search(r"(?s)```yaml\n(.*?)```", page)[1]
+    (tmp_path / "config.yaml").write_text(re.sub(r"\{file: \S+\}", "x", example))
+    team = load_settings(tmp_path).team
+    assert team.all_places("slack") == ["C0SUPPORT", "C0BILLING"]
+    assert team.accounts_at("slack", "C0BILLING") == ["billing"]
+    assert [team.needs_two(name, is_grave=False) for name in ("support", "billing")] == [
+        False,
+        True,
+    ]
