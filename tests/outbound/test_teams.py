@@ -7,6 +7,7 @@ import pytest
 
 from mailhold.config import load_settings
 from mailhold.errors import Refused, SettingsError, Unconfirmed
+from mailhold.message.compose import Letter
 from mailhold.reviewer import Edit, Person
 from tests.support.rig import OWNER, mail_seen_by
 
@@ -51,9 +52,7 @@ async def test_only_a_grave_draft_takes_two_and_each_confirms(team):
 async def test_the_first_approval_does_not_outlive_a_change(team, change):
     reviewer, agent = team.reviewer, await team.agent()
     await agent.events.subscribe()
-    draft = await agent.drafts.submit(
-        b"To: pat@customer.test\r\nSubject: Hi\r\n\r\nHi", ["pat@customer.test"]
-    )
+    draft = await agent.drafts.write(Letter(body="Hi", to="pat@customer.test", subject="Hi"))
     await approve(team, draft, ANN)
     if change == "undo both":
         await approve(team, draft, BO)
