@@ -299,9 +299,9 @@ class Reviewer:
     async def report_channel(self, channel: str, ok: bool, detail: str) -> None:
         await self._store.write(health.report, health.CHANNEL, channel, ok, detail)
 
-    async def login_token(self, person: str) -> str:
-        """For a link that logs one browser in to the review page, once."""
-        return await self._store.write(logins.issue_link, person)
+    async def login_token(self, person: str, made_by: Person | None = None) -> str:
+        """For a link that logs one browser in, once. `made_by` goes in the audit log."""
+        return await self._store.write(logins.issue_link, person, str(made_by) if made_by else None)
 
     async def log_in(self, login_token: str) -> str | None:
         return await self._store.write(logins.redeem_link, login_token)

@@ -24,13 +24,14 @@ def decisions(page):
     return [field.attributes["value"] for field in page.css("[name=decision]")]
 
 
-async def hold_rich(home, *files, parent=None):
+async def hold_rich(home, *files, parent=None, html=True):
     message = EmailMessage()
     message["From"], message["To"], message["Bcc"] = home.address, "a@x.test", "blind@x.test"
     message["Subject"], message["X-Note"] = '"><i>subject</i>', "<i>header</i>"
     message.set_content("<i>text</i> \u202egpj.exe")
     page = '<a href="https://x.test/?d=1">Pay</a><img src="https://x.test/seen.gif">'
-    message.add_alternative(page, subtype="html")
+    if html:
+        message.add_alternative(page, subtype="html")
     for name, media_type, content in files:
         message.add_attachment(content, *media_type.split("/"), filename=name)
     result = await home.adapter().submit(message.as_bytes(), parent)
@@ -124,7 +125,7 @@ async def test_draft_only_mode_says_why_there_is_no_approve(home):
     async with client_of(home) as client:
         page = await read(client, "/")
         assert (await decide(client, draft, "approve")).status_code == 409
-    assert decisions(page) == ["reject"]
+    assert decisions(page) == ["reject", "ask-for-changes"]
     assert "EMAIL_RELEASE" in page.css_first(".outcome").text()
 
 

@@ -19,6 +19,28 @@ def report(desk: Desk, draft: Draft, as_json: bool = False) -> None:
         _say_what_it_waits_for(desk)
 
 
+def report_approval(desk: Desk, draft: Draft, as_json: bool = False) -> None:
+    if draft.state is not State.HELD:
+        report(desk, draft, as_json)
+        return
+    if as_json:
+        screen.print_json(draft.as_json())
+    first = f"Draft {draft.id} is still held: yours is the first of the two approvals it needs."
+    screen.say(first, "yellow", stderr=as_json)
+    undo = desk.command(f"drafts undo {draft.id}")
+    screen.say(f"To take yours back: {undo}", "dim", stderr=as_json)
+
+
+def report_asked(desk: Desk, draft: Draft, as_json: bool = False) -> None:
+    if as_json:
+        screen.print_json(draft.as_json())
+    else:
+        asked = f"Asked agent {draft.agent} for changes."
+        screen.say(f"{asked} Draft {draft.id} stays held until a new one replaces it.", "green")
+    if not desk.do(desk.reviewer.status()).running:
+        screen.note(f"mailhold is not running. The request waits for `{desk.command('run')}`.")
+
+
 def report_rejected(desk: Desk, drafts: list[Draft], as_json: bool) -> None:
     if as_json:
         screen.print_json([draft.as_json() for draft in drafts])

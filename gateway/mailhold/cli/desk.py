@@ -2,13 +2,13 @@
 
 import asyncio
 import contextlib
-import getpass
 import os
+import pwd
 import shlex
 from collections.abc import Coroutine, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from mailhold import holding
 from mailhold.cli import screen
@@ -17,6 +17,9 @@ from mailhold.config.home import CONFIG_FILE
 from mailhold.errors import SettingsError
 from mailhold.logs import default_logging
 from mailhold.reviewer import Person, Reviewer
+
+if TYPE_CHECKING:
+    from mailhold.approvals.card import Card
 
 T = TypeVar("T")
 
@@ -29,6 +32,11 @@ class Desk:
     def do(self, call: Coroutine[Any, Any, T]) -> T:
         """Commands stay outside the event loop, where Ctrl-C at a prompt simply interrupts."""
         return asyncio.run(call)
+
+    def card(self, draft_id: str) -> "Card":
+        from mailhold.approvals.approving import load_card_for
+
+        return self.do(load_card_for(self.person, self.reviewer, draft_id))
 
     def command(self, words: str) -> str:
         return command_for(self.reviewer.settings.home, words)
@@ -56,8 +64,9 @@ def command_for(home: Path, words: str) -> str:
 
 
 def user_name() -> str:
+    """From the process's user id. USER and LOGNAME would let one person pass for two."""
     try:
-        return getpass.getuser()
-    except (KeyError, OSError):
+        return pwd.getpwuid(os.getuid()).pw_name
+    except KeyError:
         # Containers often run under a number that has no name.
         return f"uid-{os.getuid()}"

@@ -1,12 +1,15 @@
 """`mailhold drafts`"""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from mailhold.cli import draft_edit
 from mailhold.cli.options import DraftId, Json
-from mailhold.errors import Refused
 from mailhold.outbound.states import State
+
+if TYPE_CHECKING:
+    from mailhold.outbound.draft import Draft
 
 app = typer.Typer(no_args_is_help=True, help="List, read, edit and decide the agent's drafts.")
 
@@ -49,14 +52,14 @@ def list_drafts(
     elif not found:
         screen.say("No drafts.")
     else:
-        rows = []
-        for draft in found:
-            first, *others = draft.recipients
-            to = first if len(first) <= 40 else f"{first[:39]}…"
-            rows.append(
-                (draft.id, draft.state, to + f" +{len(others)}" * bool(others), draft.subject)
-            )
-        screen.table(("ID", "STATE", "TO", "SUBJECT"), rows)
+        screen.table(("ID", "STATE", "WARNINGS", "TO", "SUBJECT"), [_row(it) for it in found])
+
+
+def _row(draft: "Draft") -> tuple[str, ...]:
+    first, *others = draft.recipients
+    to = (first if len(first) <= 40 else f"{first[:39]}…") + f" +{len(others)}" * bool(others)
+    warnings = "GRAVE" if draft.is_grave else str(len(draft.warnings) or "")
+    return draft.id, draft.state, warnings, to, draft.subject
 
 
 @app.command("show")
@@ -71,7 +74,6 @@ def show(
     as_json: Json = False,
 ) -> None:
     """Show all that the recipients would get."""
-    from mailhold.approvals.card import load_card
     from mailhold.cli import screen
     from mailhold.cli.card import show_card
     from mailhold.cli.desk import open_desk
@@ -84,10 +86,10 @@ def show(
         elif raw:
             screen.print_bytes(desk.do(desk.reviewer.case(draft_id)).raw)
         elif attachment is None:
-            show_card(desk, desk.do(load_card(desk.reviewer, draft_id)))
+            show_card(desk, desk.card(draft_id))
         else:
-            files = desk.do(load_card(desk.reviewer, draft_id)).files
-            position = _position(str(attachment), [file.name for file in files])
+            files = desk.card(draft_id).files
+            position = draft_edit.file_position(str(attachment), [file.name for file in files])
             screen.print_bytes(files[position].content)
 
 
@@ -105,112 +107,51 @@ def approve(
     ] = None,
     confirm: Annotated[
         bool,
-        typer.Option("--confirm", help="With --digest: you have read what its card cannot show."),
+        typer.Option(
+            "--confirm",
+            help="With --digest: you have read its warnings, and what its card cannot show.",
+        ),
     ] = False,
     as_json: Json = False,
 ) -> None:
     """Approve a draft, for `run` to send."""
-    from mailhold.approvals.card import Action, load_card
-    from mailhold.cli import keys, screen
-    from mailhold.cli.card import show_card
-    from mailhold.cli.decisions import report
+    from mailhold.cli import keys
+    from mailhold.cli.approving import approve_by_digest, show_and_approve
+    from mailhold.cli.decisions import report_approval
     from mailhold.cli.desk import open_desk
 
     if digest is None and not keys.has_terminal(stderr=as_json):
         ctx.fail("Without a terminal, name what you read: give --digest, from `drafts show`.")
     with open_desk(ctx.obj) as desk:
-        seen_round = None
         if digest is None:
-            card = desk.do(load_card(desk.reviewer, draft_id))
-            if Action.APPROVE not in card.actions:
-                raise Refused(card.blocked or f"Draft {draft_id} is not held. {card.status}")
-            show_card(desk, card, stderr=as_json)
-            screen.field("Goes to", ", ".join(card.draft.recipients), "bold", stderr=as_json)
-            if not keys.confirm("Approve it?", stderr=as_json):
-                raise Refused("Not approved. The draft stays as it was.")
-            digest, seen_round = card.draft.digest, card.draft.round
-        approval = desk.reviewer.approve(
-            draft_id, digest, desk.person, round=seen_round, confirmed=confirm, sight_unseen=confirm
-        )
-        report(desk, desk.do(approval), as_json)
+            draft = show_and_approve(desk, draft_id, stderr=as_json)
+        else:
+            draft = approve_by_digest(desk, draft_id, digest, confirm=confirm)
+        report_approval(desk, draft, as_json)
 
 
-def _addresses(flag: str) -> typer.models.OptionInfo:
-    text = f'Replace {flag[2:].title()}; may be repeated. "" empties it.'
-    option: typer.models.OptionInfo = typer.Option(flag, metavar="ADDRESS", help=text)
-    return option
+app.command("edit")(draft_edit.edit)
 
 
-@app.command("edit")
-def edit(
+@app.command("ask")
+def ask(
     ctx: typer.Context,
     draft_id: DraftId,
-    body_file: Annotated[
-        str | None,
-        typer.Option("--body-file", metavar="FILE", help="The new text; - is standard input."),
-    ] = None,
-    subject: Annotated[
-        str | None, typer.Option("--subject", metavar="TEXT", help="The new subject.")
-    ] = None,
-    to: Annotated[list[str] | None, _addresses("--to")] = None,
-    cc: Annotated[list[str] | None, _addresses("--cc")] = None,
-    bcc: Annotated[list[str] | None, _addresses("--bcc")] = None,
-    attach: Annotated[
-        list[str] | None,
-        typer.Option("--attach", metavar="FILE", help="Add a file; may be repeated."),
-    ] = None,
-    detach: Annotated[
-        list[str] | None,
-        typer.Option("--detach", metavar="N|NAME", help="Remove a file; may be repeated."),
-    ] = None,
-    bare: Annotated[
-        bool, typer.Option("--bare", help="Drop the signature and the quoted mail.")
-    ] = False,
+    comment: Annotated[
+        str, typer.Option("--comment", metavar="TEXT", help="What the agent should change.")
+    ],
     as_json: Json = False,
 ) -> None:
-    """Replace a draft with a changed one.
+    """Ask the agent to change a draft.
 
-    The new draft is held, under a new id. With no option, its text opens in $EDITOR.
+    It stays held until the agent's new draft replaces it.
     """
-    from mailhold.approvals.card import load_card
-    from mailhold.cli import keys, screen
-    from mailhold.cli.card import show_card
+    from mailhold.cli.decisions import report_asked
     from mailhold.cli.desk import open_desk
-    from mailhold.cli.editor import edit_in_editor
-    from mailhold.cli.text_files import read_text
-    from mailhold.outbound.limits import read_files
-    from mailhold.reviewer import Edit
 
-    in_editor = not (bare or to or cc or bcc or attach or detach) and body_file is subject is None
-    if in_editor and not keys.has_terminal():
-        ctx.fail("Say what to change, as with --body-file or --subject. $EDITOR needs a terminal.")
     with open_desk(ctx.obj) as desk:
-        settings, card = desk.reviewer.settings, desk.do(load_card(desk.reviewer, draft_id))
-        if in_editor:
-            new = edit_in_editor(desk, card.draft)
-        else:
-            body = None
-            if body_file is not None:
-                body = read_text(body_file, settings.limits.max_outgoing_bytes)
-                if not body.strip():
-                    raise Refused("The new text is empty, so the draft stays as it was.")
-            names = [file.name for file in card.files]
-            change = Edit(
-                body=body,
-                subject=subject,
-                to=_replacement(to),
-                cc=_replacement(cc),
-                bcc=_replacement(bcc),
-                add_files=read_files([(path, None) for path in attach or ()], settings),
-                drop_files={_position(wanted, names) for wanted in detach or ()},
-                keep_trailer=not bare,
-            )
-            new = desk.do(desk.reviewer.edit(draft_id, change, desk.person))
-        if as_json:
-            screen.print_json(new.as_json())
-        else:
-            show_card(desk, desk.do(load_card(desk.reviewer, new.id)))
-            screen.say(f"To approve it: {desk.command(f'drafts approve {new.id}')}")
+        asked = desk.do(desk.reviewer.ask_for_changes(draft_id, desk.person, comment))
+        report_asked(desk, asked, as_json)
 
 
 @app.command("reject")
@@ -274,20 +215,3 @@ def resolve(
         ctx.fail("Give either --sent or --not-sent.")
     with open_desk(ctx.obj) as desk:
         report(desk, desk.do(desk.reviewer.resolve(draft_id, desk.person, was_sent=sent)), as_json)
-
-
-def _replacement(given: list[str] | None) -> list[str] | None:
-    return [entry for entry in given if entry.strip()] if given else None
-
-
-def _position(wanted: str, names: list[str]) -> int:
-    """Of the file that has this number on the card, or else this name."""
-    numbers = [str(number) for number in range(1, len(names) + 1)]
-    if wanted in numbers:
-        return numbers.index(wanted)
-    if names.count(wanted) == 1:
-        return names.index(wanted)
-    if wanted in names:
-        raise Refused(f"Several files are named {wanted!r}. Give the number that the card shows.")
-    listed = ", ".join(f"{n} ({name})" for n, name in zip(numbers, names, strict=True))
-    raise Refused(f"The draft has no file {wanted!r}. It has: {listed or 'none'}.")

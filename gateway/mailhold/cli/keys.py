@@ -35,10 +35,14 @@ def choose(question: str, keys: str, *, harmless: str) -> str:
 
 
 def confirm(question: str, *, stderr: bool) -> bool:
+    return line(f"{question} [y/N]", stderr=stderr).lower() in ("y", "yes")
+
+
+def line(question: str, *, stderr: bool = False) -> str:
     with _key_by_key() as terminal:
         _wait_for_quiet(terminal, set())
-    screen.say(f"{question} [y/N] ", "bold", stderr=stderr, end="")
-    return sys.stdin.readline().strip().lower() in ("y", "yes")
+    screen.say(f"{question} ", "bold", stderr=stderr, end="")
+    return sys.stdin.readline().strip()
 
 
 def _wait_for_quiet(terminal: int, harmless: set[bytes]) -> bytes:

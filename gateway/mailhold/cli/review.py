@@ -1,9 +1,10 @@
 """Goes through the drafts that wait for a person, one key a decision."""
 
-from mailhold.approvals.card import Action, Card, load_card
+from mailhold.approvals.card import Action, Card
 from mailhold.cli import keys, screen
-from mailhold.cli.card import show_card
-from mailhold.cli.decisions import report
+from mailhold.cli.approving import approve_as_shown
+from mailhold.cli.card import show_card, show_last_look
+from mailhold.cli.decisions import report, report_approval, report_asked
 from mailhold.cli.desk import Desk
 from mailhold.cli.editor import edit_in_editor
 from mailhold.errors import Refused
@@ -14,6 +15,7 @@ _WAITING = (State.HELD, State.UNKNOWN, State.FAILED)
 _KEYS = {
     Action.APPROVE: ("a", "approve"),
     Action.EDIT: ("e", "edit"),
+    Action.ASK: ("c", "ask for changes"),
     Action.REJECT: ("r", "reject"),
     Action.RETRY: ("t", "try again"),
     Action.WAS_SENT: ("y", "it was sent"),
@@ -32,8 +34,13 @@ class Review:
         self._next: str | None = None
 
     def run(self) -> None:
+        refusal, refused_id = "", None
         while True:
             card = self._show_next()
+            if card and card.draft.id == refused_id:
+                # Showing the card again has scrolled it away.
+                screen.note(refusal)
+            refused_id = None
             if card is None and not self._undoable:
                 return
             key = self._ask(card)
@@ -46,8 +53,9 @@ class Review:
                     self._passed.add(card.draft.id)
                 elif card:
                     self._decide(card, key)
-            except Refused as refusal:
-                screen.note(str(refusal))
+            except Refused as error:
+                refusal, refused_id = str(error), card.draft.id if card else None
+                screen.note(refusal)
 
     def _show_next(self) -> Card | None:
         desk = self._desk
@@ -60,11 +68,10 @@ class Review:
             return None
         # Kept until it is decided, so that a refusal brings the same draft back.
         self._next = self._next if self._next and self._next in left else left[0]
-        card = desk.do(load_card(desk.reviewer, self._next))
+        card = desk.card(self._next)
         screen.say(f"========== {len(left):,} to review ==========", "bold cyan")
         show_card(desk, card)
-        # A long text scrolls the header out of sight.
-        screen.field("Goes to", ", ".join(card.draft.recipients), "bold")
+        show_last_look(card)
         return card
 
     def _ask(self, card: Card | None) -> str:
@@ -87,7 +94,11 @@ class Review:
                 self._next = edit_in_editor(desk, draft).id
                 return
             case Action.APPROVE:
-                decision = reviewer.approve(draft.id, draft.digest, person, round=seen)
+                self._approve(draft)
+                return
+            case Action.ASK:
+                self._ask_for_changes(draft)
+                return
             case Action.REJECT:
                 decision = reviewer.reject(draft.id, person, round=seen)
             case Action.RETRY:
@@ -96,12 +107,28 @@ class Review:
                 was_sent = action is Action.WAS_SENT
                 decision = reviewer.resolve(draft.id, person, was_sent=was_sent, round=seen)
         decided = desk.do(decision)
-        if decided.state in (State.APPROVED, State.REJECTED):
+        if decided.state is State.REJECTED:
             self._undoable.append(decided)
         report(desk, decided)
 
+    def _approve(self, draft: Draft) -> None:
+        decided = approve_as_shown(self._desk, draft)
+        self._undoable.append(decided)
+        if decided.state is State.HELD:
+            self._passed.add(draft.id)
+        report_approval(self._desk, decided)
+
+    def _ask_for_changes(self, draft: Draft) -> None:
+        desk = self._desk
+        if not (comment := keys.line("What should the agent change?")):
+            raise Refused("Nothing was asked. The draft stays as it was.")
+        asking = desk.reviewer.ask_for_changes(draft.id, desk.person, comment, round=draft.round)
+        report_asked(desk, desk.do(asking))
+        self._passed.add(draft.id)
+
     def _undo(self) -> None:
         desk, last = self._desk, self._undoable.pop()
-        take_back = desk.reviewer.undo if last.state is State.APPROVED else desk.reviewer.retry
+        take_back = desk.reviewer.retry if last.state is State.REJECTED else desk.reviewer.undo
         report(desk, desk.do(take_back(last.id, desk.person, round=last.round)))
+        self._passed.discard(last.id)
         self._next = last.id

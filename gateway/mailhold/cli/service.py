@@ -1,12 +1,16 @@
 """`mailhold run` and `open`"""
 
 import os
+import re
 import sys
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from mailhold.cli.options import Agent, Json
+
+if TYPE_CHECKING:
+    from mailhold.config import Settings
 
 
 def run(ctx: typer.Context, agent: Agent = None) -> None:
@@ -55,6 +59,12 @@ def run(ctx: typer.Context, agent: Agent = None) -> None:
 
 def open_page(
     ctx: typer.Context,
+    name: Annotated[
+        str | None,
+        typer.Option(
+            "--for", metavar="NAME", help="Print a link for that reviewer, who decides as web:NAME."
+        ),
+    ] = None,
     no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the link.")] = False,
     as_json: Json = False,
 ) -> None:
@@ -67,18 +77,40 @@ def open_page(
     from mailhold.store.logins import LINK_LIFETIME
 
     with open_desk(ctx.obj) as desk:
-        url = login_url(desk.reviewer.settings, desk.do(desk.reviewer.login_token(desk.person.id)))
+        settings = desk.reviewer.settings
+        user = desk.person.id if name is None else _web_user(settings, name)
+        login = f"web:{user}"
+        token = desk.do(desk.reviewer.login_token(user, None if name is None else desk.person))
+        url = login_url(settings, token)
         running = desk.do(desk.reviewer.status()).running
     if as_json:
-        screen.print_json({"url": url, "running": running})
+        screen.print_json({"url": url, "running": running, "login": login})
     else:
         screen.say(url)
         minutes = LINK_LIFETIME.total_seconds() / 60
-        screen.say(f"It logs one browser in, once, within {minutes:g} minutes.", "dim", stderr=True)
+        terms = f"It logs one browser in as {login}, once, within {minutes:g} minutes."
+        screen.say(terms, "dim", stderr=True)
+    if settings.approvals.people and settings.team.person(login) is None:
+        screen.note(f"Nobody in approvals.people has the id {login}. Check --for, or add it there.")
     if not running:
         screen.note(f"mailhold is not running. The link works once `{desk.command('run')}` is.")
-    elif not (no_browser or as_json) and sys.stdout.isatty() and _has_display():
+    # A browser here would use up a link that is meant for someone else.
+    elif not (name or no_browser or as_json) and sys.stdout.isatty() and _has_display():
         webbrowser.open(url)
+
+
+def _web_user(settings: "Settings", name: str) -> str:
+    """NAME or web:NAME as given, unless it is the name of a person who has another web id."""
+    user = re.sub(r"(?i)^web:", "", name.strip())
+    if not re.fullmatch(r"\w[\w.@+ -]{0,63}", user):
+        raise typer.BadParameter(
+            "give a name of up to 64 letters and digits, as in ann or web:ann.", param_hint="--for"
+        )
+    if settings.team.person(f"web:{user}"):
+        return user
+    named = (one for one in settings.approvals.people if one.name.lower() == user.lower())
+    ids = (login.partition(":") for one in named for login in one.ids)
+    return next((id for channel, _, id in ids if channel == "web"), user)
 
 
 def _has_display() -> bool:

@@ -15,7 +15,9 @@ LINK_LIFETIME = timedelta(minutes=15)
 SESSION_LIFETIME = timedelta(days=30)
 
 
-def issue_link(tx: Tx, person: str) -> str:
+def issue_link(tx: Tx, person: str, made_by: str | None) -> str:
+    if made_by:
+        audit.append(tx, "login-link", made_by, reason=f"for web:{person}")
     tx.execute(delete(logins).where(logins.c.expires_at < clock.now()))
     return _issue(tx, "link", person, LINK_LIFETIME)
 

@@ -10,7 +10,17 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from mailhold.approvals.web import decisions, demo, editing, files, login, pages, search, threads
+from mailhold.approvals.web import (
+    decisions,
+    demo,
+    editing,
+    files,
+    login,
+    pages,
+    search,
+    threads,
+    together,
+)
 from mailhold.approvals.web.guard import Guard
 from mailhold.approvals.web.site import Site
 from mailhold.errors import MailholdError, NotFound, Refused
@@ -33,7 +43,7 @@ def build_app(site: Site) -> ASGIApp:
     async def refuse(request: Request, error: Exception) -> Response:
         return await site.refusal(request, *_explained(error))
 
-    for part in (login, pages, search, threads, editing, decisions, files, demo):
+    for part in (login, pages, search, threads, editing, decisions, together, files, demo):
         app.include_router(part.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     for kind in (MailholdError, HTTPException, RequestValidationError, ClientDisconnect):

@@ -3,11 +3,12 @@
 from fastapi import APIRouter
 from starlette.responses import Response
 
+from mailhold.approvals.approving import confirmation_word, confirms
 from mailhold.approvals.card import Action
 from mailhold.approvals.web.pages import draft_page
 from mailhold.approvals.web.site import is_from_script
 from mailhold.approvals.web.visit import Visit, Visitor
-from mailhold.errors import Refused
+from mailhold.errors import Refused, Unconfirmed
 
 router = APIRouter()
 
@@ -27,7 +28,9 @@ async def _decide(visit: Visit, draft_id: str) -> None:
     reviewer, by, round = visit.reviewer, visit.person, visit.round
     match action := visit.field("decision"):
         case Action.APPROVE:
-            await reviewer.approve(draft_id, visit.field("digest"), by, round=round)
+            await _approve(visit, draft_id)
+        case Action.ASK:
+            await reviewer.ask_for_changes(draft_id, by, visit.field("comment"), round=round)
         case Action.REJECT:
             await reviewer.reject(draft_id, by, visit.field("reason"), round=round)
         case Action.UNDO:
@@ -38,6 +41,20 @@ async def _decide(visit: Visit, draft_id: str) -> None:
             await reviewer.resolve(draft_id, by, was_sent=action == Action.WAS_SENT, round=round)
         case _:
             raise Refused("That form names no decision. Load the page again.")
+
+
+async def _approve(visit: Visit, draft_id: str) -> None:
+    draft = await visit.reviewer.draft(draft_id)
+    confirmed = confirms(visit.field("confirmation"), draft)
+    try:
+        await visit.reviewer.approve(
+            draft_id, visit.field("digest"), visit.person, round=visit.round, confirmed=confirmed
+        )
+    except Unconfirmed:
+        raise Refused(
+            "Not approved: this draft has a grave warning. If it is to go all the same, "
+            f"type “{confirmation_word(draft)}” to confirm."
+        ) from None
 
 
 @router.post("/pause")

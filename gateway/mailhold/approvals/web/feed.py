@@ -2,16 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
-from mailhold.approvals.card import Card, MailView, load_card, view_of
+from mailhold.approvals.approving import confirmation_word, expiry, load_card_for
+from mailhold.approvals.card import Action, Card, MailView, view_of
 from mailhold.approvals.web.diff import Change, by_word
 from mailhold.approvals.web.threads import with_mail
 from mailhold.message.visible import make_visible
 from mailhold.outbound.draft import Draft
 from mailhold.outbound.states import State
-from mailhold.reviewer import Reviewer, Status, StoredMail
+from mailhold.reviewer import Person, Reviewer, Status, StoredMail
 
 PAGE_SIZE = 20
+MOST_TOGETHER = 20
 # The feed's order. A draft in any other state is "done".
 STAGES = {
     "attention": (State.UNKNOWN, State.FAILED),
@@ -46,6 +49,7 @@ class Item:
     card: Card
     thread: tuple[MailView, ...]
     changes: list[Change]
+    expires_at: datetime
     # Differs whenever the item would be drawn differently.
     version: str
 
@@ -67,9 +71,34 @@ class Item:
 
     @property
     def is_long(self) -> bool:
-        card = self.card
-        shown = [*card.texts, *(part.source for part in card.html), *(v for _, v in card.fields)]
-        return sum(map(len, shown)) > _LONGEST_IN_FEED
+        return _is_long(self.card)
+
+    @property
+    def confirmation_word(self) -> str | None:
+        return confirmation_word(self.card.draft)
+
+    @property
+    def can_go_together(self) -> bool:
+        return why_not_together(self.card) is None
+
+
+def why_not_together(card: Card) -> str | None:
+    """Why this draft can be approved only by itself, if at all."""
+    if Action.APPROVE not in card.actions:
+        return card.blocked or f"It is no longer held. {card.status}"
+    if card.warnings:
+        said = " ".join(f"{warning.detail} ({warning.code})" for warning in card.warnings)
+        return f"Not approved: a draft with a warning is decided by itself. {said}"
+    if card.html or card.files or _is_long(card):
+        return "Not approved: the feed does not show all of this mail, so it is decided by itself."
+    if card.draft.comment:
+        return "Not approved: the agent has been asked to change it."
+    return None
+
+
+def _is_long(card: Card) -> bool:
+    shown = [*card.texts, *(part.source for part in card.html), *(v for _, v in card.fields)]
+    return sum(map(len, shown)) > _LONGEST_IN_FEED
 
 
 def count(status: Status, *stages: str) -> int:
@@ -87,7 +116,11 @@ async def page_of_drafts(reviewer: Reviewer, status: Status, paging: Paging) -> 
 
 
 async def items_for(
-    reviewer: Reviewer, status: Status, drafts: Sequence[Draft], versions_shown: Mapping[str, str]
+    reviewer: Reviewer,
+    person: Person,
+    status: Status,
+    drafts: Sequence[Draft],
+    versions_shown: Mapping[str, str],
 ) -> list[Item]:
     """Leaves out those that the page already shows as they are."""
     items = []
@@ -95,10 +128,11 @@ async def items_for(
         newest = await reviewer.thread(draft.thread_ref, _THREAD_LENGTH)
         thread = await with_mail(reviewer, newest, draft.parent_ref)
         if versions_shown.get(draft.id) != _version(draft, status, thread):
-            card = await load_card(reviewer, draft.id)
+            card = await load_card_for(person, reviewer, draft.id)
             version = _version(card.draft, status, thread)
             beside = tuple(view_of(mail) for mail in thread if mail.ref != card.draft.sent_ref)
-            items.append(Item(card, beside, by_word(card.changes), version))
+            expires_at = expiry(reviewer.settings, card.draft)
+            items.append(Item(card, beside, by_word(card.changes), expires_at, version))
     return items
 
 

@@ -28,11 +28,16 @@ async def review(visit: Visitor, page: int = 1, have: str = "") -> Response:
     for draft_id in shown.keys() - {draft.id for draft in drafts}:
         with contextlib.suppress(NotFound):
             drafts.append(await reviewer.draft(draft_id))
-    items = await feed.items_for(reviewer, status, drafts, shown)
+    items = await feed.items_for(reviewer, visit.person, status, drafts, shown)
     playground = visit.site.playground
     conversation = tuple(playground.conversation()) if playground else ()
     return await visit.page(
-        "review.html", status=status, items=items, paging=paging, conversation=conversation
+        "review.html",
+        status=status,
+        items=items,
+        paging=paging,
+        conversation=conversation,
+        most_together=feed.MOST_TOGETHER,
     )
 
 
@@ -46,7 +51,7 @@ async def draft_page(
 ) -> Response:
     reviewer = visit.reviewer
     status, draft = await reviewer.status(), await reviewer.draft(draft_id)
-    items = await feed.items_for(reviewer, status, [draft], _versions(have))
+    items = await feed.items_for(reviewer, visit.person, status, [draft], _versions(have))
     values = {"editor": None, "notice": None, "trail": await reviewer.audit(draft_id), **values}
     return await visit.page("draft.html", code, status=status, draft=draft, items=items, **values)
 

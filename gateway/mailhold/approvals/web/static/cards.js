@@ -25,6 +25,12 @@ export function goTo(card) {
   card.querySelectorAll("[data-guard]").forEach(settle);
 }
 
+export function closePrompt(prompt) {
+  prompt.querySelector("form").reset();
+  prompt.open = false;
+  prompt.closest(".card")?.focus({ preventScroll: true });
+}
+
 export function step(direction) {
   const cards = direction > 0 ? allCards() : allCards().reverse();
   const wanted = (card) => isOpen(card) || (direction < 0 && card.querySelector("[data-key]"));

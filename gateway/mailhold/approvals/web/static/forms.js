@@ -1,7 +1,8 @@
 // Sends forms without leaving the page. A refusal leaves all that was typed where it is.
 
-import { isInFeed } from "./cards.js";
+import { closePrompt, goTo, isInFeed, isOpen } from "./cards.js";
 import { followNextDraft, refresh } from "./live.js";
+import { showResults, syncSelection } from "./together.js";
 
 const UNANSWERED = "mailhold did not answer, so this may or may not have been done.";
 const sending = new WeakSet();
@@ -23,9 +24,12 @@ export async function submit(form) {
   sending.add(form);
   form.setAttribute("aria-busy", "true");
   if ("writesIn" in form.dataset) followNextDraft();
+  // Found now, since a live update can replace the form before its answer comes.
+  const card = form.closest(".card");
+  syncSelection();
   try {
     const { ok, ...answer } = await send(form);
-    await (ok ? accepted(form, answer) : refused(form, answer.message));
+    await (ok ? accepted(form, card, answer) : refused(form, card, answer.message));
   } finally {
     sending.delete(form);
     form.removeAttribute("aria-busy");
@@ -46,8 +50,9 @@ async function send(form) {
   }
 }
 
-async function accepted(form, { message, successor }) {
-  const card = form.closest(".card");
+async function accepted(form, card, { message, successor, results }) {
+  card?.querySelector(".refusal").replaceChildren();
+  if (form.closest(".prompt")) closePrompt(form.closest(".prompt"));
   if (successor && !isInFeed(card)) {
     form.remove();
     return location.assign(new URL(`../${successor}`, form.action));
@@ -61,19 +66,25 @@ async function accepted(form, { message, successor }) {
     form.closest("details").open = false;
     form.closest("details").querySelector("summary").focus({ preventScroll: true });
   }
-  if (message) toast(message);
-  await refresh({ decided: card, successor });
+  if (results?.some((result) => !result.is_approved)) showResults(message, results);
+  else if (message) toast(message);
+  await refresh({ decided: card, successor, mayFold: Boolean(card || results) });
   if (card) announce(successor ? "Saved as a new draft." : card.querySelector(".outcome").innerText);
 }
 
-async function refused(form, message) {
-  const beside = form.querySelector(".error");
-  if (beside) beside.textContent = message;
-  else toast(message);
+async function refused(form, card, message) {
   await refresh();
+  const beside = form.isConnected && form.querySelector(".error");
+  if (beside) beside.textContent = message;
+  else if (card && isOpen(card) && !form.isConnected) {
+    // The draft has changed under the button. The reason stays up, next to its warnings.
+    card.querySelector(".refusal").textContent = message;
+    goTo(card);
+  } else toast(message);
   // A form that was kept for its typing names an old round. The person has now been told so.
-  const card = form.closest(".card");
-  if (card && !form.querySelector("[data-guard]")) form.elements.round.value = card.dataset.round;
+  if (card && form.matches(".editor, .prompt:not(.approve) form")) {
+    form.elements.round.value = card.dataset.round;
+  }
 }
 
 function announce(message) {

@@ -1,6 +1,6 @@
 // Single keys. The selection moves only on j and k, never because a draft was decided.
 
-import { goTo, isOpen, selected, step } from "./cards.js";
+import { closePrompt, goTo, isOpen, selected, step } from "./cards.js";
 import { closeEditor } from "./editor.js";
 import { toast } from "./forms.js";
 import { holdsTyping } from "./merge.js";
@@ -29,7 +29,7 @@ export function onKey(event) {
   else if (event.repeat) return;
   else if (key === "/") goToSearch();
   else if (key === "?") document.getElementById("keys").togglePopover();
-  else if (["a", "e", "r", "u"].includes(key)) press((heldKey = key));
+  else if (["a", "c", "e", "r", "u", "x"].includes(key)) press((heldKey = key));
   else return;
   event.preventDefault();
 }
@@ -55,8 +55,10 @@ function press(key) {
   const button = card.querySelector(`[data-key="${key}"]`);
   if (!button?.offsetParent) {
     if (!isOpen(card) && key !== "u") toast("That draft is decided. Press j for the next one.");
+    else if (key === "x") toast("That draft cannot be approved together with others.");
   } else if (!isInView(card)) goTo(card);
-  else if (key === "a") approve(button);
+  else if (button.disabled) toast("A draft can be selected once all of it has been on the screen.");
+  else if (key === "a" && button.form) approve(button);
   else if (key === "u") button.form.requestSubmit();
   else button.click();
 }
@@ -82,11 +84,7 @@ function cancel(event) {
     target.blur();
   }
   const editor = target.closest(".editor");
-  const rejection = target.closest(".reject");
+  const prompt = target.closest(".prompt");
   if (editor && !holdsTyping(editor)) closeEditor(editor);
-  if (rejection) {
-    rejection.querySelector("form").reset();
-    rejection.open = false;
-    rejection.closest(".card").focus({ preventScroll: true });
-  }
+  if (prompt) closePrompt(prompt);
 }

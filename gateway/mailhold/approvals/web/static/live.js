@@ -3,6 +3,7 @@
 import { MOST_CARDS, allCards, goTo, holdSizes, isOpen, selected, tidy } from "./cards.js";
 import { merge } from "./merge.js";
 import { steadily } from "./steady.js";
+import { syncSelection } from "./together.js";
 
 const { root, source } = document.getElementById("main").dataset;
 const GAP_MS = 250;
@@ -26,7 +27,7 @@ export const parse = (html) => new DOMParser().parseFromString(html, "text/html"
 
 // `decided` is the card that the person has just acted on, and `successor` the id of its edit.
 // Refreshes run one at a time, so that an older answer never overwrites a newer one.
-export function refresh({ decided, successor } = {}) {
+export function refresh({ decided, successor, mayFold = Boolean(decided) } = {}) {
   queue = queue.catch(reportError).then(async () => {
     const fresh = await fetchFresh(successor);
     if (!fresh) return;
@@ -35,9 +36,10 @@ export function refresh({ decided, successor } = {}) {
       const keepSizes = holdSizes();
       merge(fresh);
       keepSizes();
+      syncSelection();
       const edited = successor && document.getElementById(`d${successor}`);
       if (edited) decided.replaceWith(edited);
-      tidy(Boolean(decided));
+      tidy(mayFold);
       const arrived = isFollowing && allCards().find((card) => !before.includes(card));
       if (arrived) isFollowing = false;
       const next = edited || arrived || (decided && selected());

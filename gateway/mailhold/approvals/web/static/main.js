@@ -7,11 +7,13 @@ import { onKey } from "./keys.js";
 import { goLive } from "./live.js";
 import { holdsTyping, remember } from "./merge.js";
 import { guardedButtons, settle } from "./steady.js";
+import { watchWhatIsSeen } from "./together.js";
 
 remember(document);
 document.documentElement.classList.add("scripted");
 tidy(false);
 guardedButtons().forEach(settle);
+watchWhatIsSeen();
 goLive();
 
 addEventListener("keydown", onKey);
@@ -32,11 +34,11 @@ addEventListener("click", (event) => {
     if (link.dataset.key) openEditor(link.closest(".card"), link.href);
     else closeEditor(link.closest(".editor"));
   }
-  const details = event.target.closest(".reject > summary, .answer > summary")?.parentElement;
+  const details = event.target.closest(".prompt > summary, .answer > summary")?.parentElement;
   if (details) {
     event.preventDefault();
     details.open = !details.open;
-    details.querySelector("[name=reason], textarea").focus();
+    details.querySelector(".prompt input:not([type=hidden]), textarea").focus();
   }
 });
 

@@ -9,8 +9,9 @@ export function remember(root) {
   for (const part of root.querySelectorAll("[data-part]")) sources.set(part, part.innerHTML);
 }
 
+// A confirmation is not worth keeping: it must not outlive the round that it was typed for.
 export function holdsTyping(element) {
-  return [...element.querySelectorAll("input:not([type=hidden]), textarea")].some(
+  return [...element.querySelectorAll("input:not([type=hidden], [name=confirmation]), textarea")].some(
     (field) => field.value !== field.defaultValue && field.type !== "checkbox",
   );
 }

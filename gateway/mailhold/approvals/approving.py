@@ -1,0 +1,39 @@
+"""What the page and the terminal tell one person before they approve, and what they ask of them."""
+
+from dataclasses import replace
+from datetime import datetime
+
+from mailhold.approvals.card import Action, Card, load_card
+from mailhold.config import Settings
+from mailhold.outbound.draft import Draft
+from mailhold.outbound.policy import Policy
+from mailhold.reviewer import Person, Reviewer
+
+
+async def load_card_for(person: Person, reviewer: Reviewer, draft_id: str) -> Card:
+    """Where that person's approval would be refused, the card says why and offers none."""
+    card = await load_card(reviewer, draft_id)
+    if Action.APPROVE not in card.actions:
+        return card
+    if objection := _policy(reviewer.settings).why_not_by(str(person), card.draft):
+        others = tuple(action for action in card.actions if action is not Action.APPROVE)
+        return replace(card, blocked=objection, actions=others)
+    return card
+
+
+def expiry(settings: Settings, draft: Draft) -> datetime:
+    return draft.held_at + _policy(settings).lifetime
+
+
+def confirmation_word(draft: Draft) -> str | None:
+    """The code of its first grave warning, so that typing it takes reading it."""
+    return next((warning.code for warning in draft.warnings if warning.is_grave), None)
+
+
+def confirms(typed: str, draft: Draft) -> bool:
+    return typed.strip().lower().replace(" ", "-") == confirmation_word(draft)
+
+
+def _policy(settings: Settings) -> Policy:
+    # Neither who may approve nor a draft's lifetime depends on the switch.
+    return Policy(settings, holding_recorded=True)
