@@ -1,8 +1,11 @@
+import asyncio
 import socket
 
 import pytest
 
 from mailhold.doctor import finding
+from mailhold.doctor.team import check_team
+from mailhold.store import locks
 from tests.support.mails import mail
 from tests.support.telegram import Telegram
 
@@ -97,3 +100,40 @@ def test_wrong_settings_and_a_damaged_store_are_findings(doctor, home):
     assert doctor(expect=1)["store"].startswith("failed")
     home.configure(email={"suppress_outbound": "maybe"})
     assert "true/false" in doctor(expect=2)["settings"]
+
+
+def test_with_no_chat_it_says_how_to_add_one(cli, doctor, home):
+    assert doctor(expect=1)["chat"].startswith("skipped: None is set up. To approve in one, run")
+    checks = cli("doctor", "--test-card", "--json", expect=1).json["checks"]
+    assert [each["result"] for each in checks if each["check"] == "chat"] == ["failed"]
+
+
+def test_a_running_service_that_is_in_trouble_or_posts_no_card_fails(cli, home, monkeypatch):
+    monkeypatch.setattr(finding, "PATIENCE_SECONDS", 1)
+    with Telegram() as telegram, home.store.lock(locks.SERVICE).held(1):
+        home.configure(approvals={"telegram": telegram.settings()})
+        asyncio.run(home.reviewer.report_channel("telegram", False, "It has a webhook."))
+        checks = cli("doctor", "--test-card", "--json", expect=1).json["checks"]
+    failed = {each["check"]: each["detail"] for each in checks if each["result"] == "failed"}
+    assert "webhook" in failed["telegram service"] and "still owed" in failed["telegram card"]
+
+
+PEOPLE = [{"name": "ann", "ids": ["telegram:1"]}, {"name": "bo", "ids": ["web:bo"]}]
+
+
+@pytest.mark.parametrize(
+    ("account", "doubt"),
+    [
+        ({}, None),
+        ({"approvals": {"two_people": "always", "approvers": ["ann", "bo"]}}, None),
+        ({"approvals": {"two_people": "grave"}}, "someone's ids there: telegram:2"),
+        ({"approvals": {"approvers": ["bo"]}}, "telegram:5, where nobody may approve"),
+        ({"approvals": {"approvers": ["ann", "slack:U1"]}}, "slack:U1 never sees a card"),
+        ({"release": "none"}, "no card can be approved"),
+    ],
+)
+def test_team_settings_that_nobody_could_mean_are_warned_of(home, account, doubt):
+    telegram = {"token": "1:a", "chat_id": 5, "approvers": [1, 2]}
+    home.configure(account=account, approvals={"people": PEOPLE, "telegram": telegram})
+    found = check_team(home.settings, home.settings.account())
+    assert [doubt in each.detail for each in found] == ([True] if doubt else [])

@@ -1,8 +1,16 @@
+import re
+import signal
 import stat
+import sys
 
 import pytest
 
+from mailhold.cli.setup.chat.saving import Change
+from mailhold.cli.setup.splice import with_value
 from mailhold.config import load_settings, resolve_home
+from mailhold.errors import SettingsError
+from tests.support.telegram import Telegram
+from tests.support.waiting import until
 
 ACCOUNT = ("--address", "me@shop.test", "--imap-host", "127.0.0.1", "--smtp-host", "127.0.0.1")
 FROM_STDIN = ("--password-file", "-")
@@ -90,3 +98,105 @@ def test_a_wrong_answer_writes_nothing(cli, flags, password, cause):
     done = cli("init", *flags, *FROM_STDIN, stdin=password, expect=2)
     assert cause in done.err and "hunter2" not in done.err
     assert not list(resolve_home().rglob("*"))
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("", "a:\n  b:\n    c: '@x'\n"),
+        ("# Mine\nz: 012345", "# Mine\nz: 012345\na:\n  b:\n    c: '@x'\n"),
+        ("a:  # Mine\n# Next\nz: 1\n", "a:\n  b:\n    c: '@x'  # Mine\n# Next\nz: 1\n"),
+        ("a:\n    y: no # Y\n\n# z: 1\n", "a:\n    y: no # Y\n    b:\n      c: '@x'\n\n# z: 1\n"),
+        ("a:\n  y: |\n    Zoë 🙂\nz: 1\n", "a:\n  y: |\n    Zoë 🙂\n  b:\n    c: '@x'\nz: 1\n"),
+        ("a:\n  b:\n    c:\n    - 1\n    - 2\n    # D\n", "a:\n  b:\n    c: '@x'\n    # D\n"),
+        ("a:\n  b:\n    c: !r:x.test\n    d: 1\n", "a:\n  b:\n    c: '@x'\n    d: 1\n"),
+        ("a: {y: 1}\n", "a: {b: {c: '@x'}, y: 1}\n"),
+        ('{"a": {"b": {}}}', '{"a": {"b": {c: \'@x\'}}}\n'),
+    ],
+)
+def test_setting_a_value_leaves_the_rest_of_the_file_as_it_is(before, after):
+    assert with_value(before, ("a", "b", "c"), "@x") == after
+
+
+def test_a_value_that_is_shared_through_an_anchor_is_not_set():
+    with pytest.raises(SettingsError, match="by hand"):
+        with_value("z: &same {c: 1}\na:\n  b: *same\n", ("a", "b", "c"), "2")
+
+
+def test_a_change_that_would_not_load_is_not_saved(home):
+    before = (home.path / "config.yaml").read_bytes()
+    change = Change(
+        home.path, {("approvals", "telegram", "chat_id"): "5"}, {"secrets/t": "hunter2"}
+    )
+    with pytest.raises(SettingsError, match=r"token is missing(.|\n)*chat_id: 5"):
+        change.save()
+    assert (home.path / "config.yaml").read_bytes() == before
+    assert [path.name for path in home.path.parent.rglob("*")] == [home.path.name, "config.yaml"]
+
+
+def test_a_change_is_tried_with_the_files_that_the_settings_name(home):
+    (home.path.parent / "pw").write_text("hunter2")
+    home.configure(account={"password": None})
+    home.configure(account={"password": {"file": "../pw"}})
+    Change(home.path, {("timezone",): "Asia/Tokyo"}).save()
+    assert home.settings.timezone == "Asia/Tokyo"
+
+
+@pytest.mark.parametrize(
+    ("email", "options", "env_file", "cause"),
+    [
+        ({}, (), "", "needs MAILHOLD_APPROVALS__TELEGRAM__TOKEN"),
+        ({}, ("--chat", "irc"), "", "must be one of telegram, slack"),
+        ({"release": None}, (), "", "Add --release"),
+        ({"release": "none"}, ("--release", "smtp"), "", "smtp.host"),
+        ({}, ("--release", "drafts"), "EMAIL_RELEASE=none", "(EMAIL_RELEASE) sets release"),
+        ({"suppress_outbound": None}, (), "", "EMAIL_SUPPRESS_OUTBOUND is not set"),
+        ({}, (), "MAILHOLD_APPROVALS__TELEGRAM__CHAT_ID=5", "would win"),
+    ],
+)
+def test_what_would_spoil_a_chats_set_up_is_said_first(cli, home, email, options, env_file, cause):
+    home.configure(email={"release": "drafts", **email}, account={"smtp": None})
+    (home.path / ".env").write_text(env_file)
+    assert cause in cli("init", "--chat", "telegram", *options, expect=2).err
+
+
+def test_a_chat_without_its_library_says_what_to_install_and_keeps_the_mailbox(cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "slack_sdk", None)
+    done = cli("init", *ACCOUNT, *FROM_STDIN, "--chat", "Slack", stdin=b"pw", expect=2)
+    assert "[slack]" in done.err and "init --chat slack" in done.err
+    assert load_settings().account().address == "me@shop.test"
+    assert "--force" in cli("init", *ACCOUNT, "--chat", "slack", expect=1).err
+
+
+@pytest.mark.slow
+def test_a_chat_is_set_up_at_a_terminal_and_ctrl_c_changes_nothing(cli, terminal):
+    cli("init", *ACCOUNT, *FROM_STDIN, "--release", "none", stdin=b"pw")
+    file = resolve_home() / "config.yaml"
+    before = file.read_text()
+
+    def up_to_the_code(*tokens):
+        url = {"MAILHOLD_APPROVALS__TELEGRAM__API_URL": telegram.settings()["api_url"]}
+        init = terminal("init", "--chat", "telegram", **url)
+        init.answer("Release [smtp]:", "\n")
+        for token in tokens:
+            init.expect("The bot's token:")
+            until(lambda: not init.echoes())
+            init.type(f"{token}\n")
+        init.expect("Waiting")
+        return init
+
+    with Telegram() as telegram:
+        init = up_to_the_code(telegram.token)
+        init.process.send_signal(signal.SIGINT)
+        assert (init.exit_status(), file.read_text()) == (130, before)
+
+        init = up_to_the_code("1:wrong", telegram.token)
+        telegram.say(re.search(r"/hello \w+", init.screen)[0])
+        init.answer("another approver?", "\n")
+        telegram.press(until(lambda: telegram.showing("Test card"))[0], "Test")
+        init.answer("Save this?", "\n")
+        assert init.exit_status() == 0
+    assert telegram.token not in init.screen
+    assert set(before.splitlines()) - set(file.read_text().splitlines()) == {"    release: none"}
+    settings = load_settings()
+    assert (settings.mode, settings.approvals.telegram.approvers) == ("approval", (1001,))

@@ -6,10 +6,11 @@ import signal
 
 import pytest
 
-from mailhold.cli.desk import open_desk
+from mailhold.cli.desk import open_desk, user_name
 from mailhold.cli.editor import edit_in_editor
 from mailhold.config import load_settings
 from mailhold.errors import Refused
+from tests.support.cases import KEY, needing_two, routine, write_again
 from tests.support.waiting import until
 
 PROMPT = "[q] quit > "
@@ -83,8 +84,40 @@ def test_init_asks_again_after_a_slip_and_never_echoes_the_password(terminal):
     until(lambda: not init.echoes())
     init.type(" s3cret #1 \n")
     init.answer("anyone:", "*\n")
+    init.answer("(Enter for none):", "\n")
     assert init.exit_status() == 0
     account = load_settings().account()
     assert (account.imap.host, account.release) == ("imap.fastmail.com", "drafts")
     assert account.imap.password.reveal() == " s3cret #1 "
     assert "s3cret" not in init.screen
+
+
+@pytest.mark.slow
+def test_review_takes_a_typed_code_a_comment_and_a_first_approval(terminal, home):
+    needing_two(home, f"terminal:{user_name()}", "web:bob")
+    grave, other = asyncio.run(routine(home, KEY)), asyncio.run(routine(home))
+    review = terminal("drafts", "review")
+    review.answer(PROMPT, "a")
+    review.answer('type "secret":', "y\n")
+    review.expect("Not approved")
+    review.answer(PROMPT, "a")
+    review.answer('type "secret":', "secret\n")
+    review.expect("still held")
+    review.expect(PROMPT)
+    write_again(home, other)
+    review.type("a")
+    review.expect("stale: ")
+    review.expect("Not approved")
+    review.answer(PROMPT, "c")
+    review.answer("change?", "Shorter\n")
+    review.answer("2 drafts left for later", "q")
+    assert review.exit_status() == 0
+    grave, other = asyncio.run(home.reviewer.drafts())
+    assert (grave.first_approver, other.comment) == (f"terminal:{user_name()}", "Shorter")
+
+
+@pytest.mark.slow
+def test_confirm_without_a_digest_still_asks_for_the_code(terminal, home, states):
+    asking = terminal("drafts", "approve", asyncio.run(routine(home, KEY)).id, "--confirm")
+    asking.answer('type "secret":', "yes\n")
+    assert (asking.exit_status(), states()) == (1, ["held"])

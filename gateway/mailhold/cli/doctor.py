@@ -1,5 +1,7 @@
 """`mailhold doctor`"""
 
+from typing import Annotated
+
 import typer
 
 from mailhold.cli.options import Json
@@ -13,7 +15,13 @@ _MARKS = {
 }
 
 
-def doctor(ctx: typer.Context, as_json: Json = False) -> None:
+def doctor(
+    ctx: typer.Context,
+    test_card: Annotated[
+        bool, typer.Option("--test-card", help="Also post a test card in every chat room.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
     """Test each connection, and say how to fix what fails."""
     import asyncio
     from dataclasses import asdict
@@ -25,7 +33,8 @@ def doctor(ctx: typer.Context, as_json: Json = False) -> None:
 
     configure_logging("error")
     try:
-        findings = asyncio.run(examine(load_settings(ctx.obj, check_senders=False)))
+        settings = load_settings(ctx.obj, check_senders=False)
+        findings = asyncio.run(examine(settings, test_card=test_card))
     except (SettingsError, StoreError) as error:
         check = "settings" if isinstance(error, SettingsError) else "store"
         findings = [Finding(check, Result.FAILED, str(error))]

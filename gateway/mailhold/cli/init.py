@@ -2,11 +2,15 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from mailhold.cli.options import Json
+from mailhold.errors import MailholdError, Refused
+
+if TYPE_CHECKING:
+    from mailhold.config import Release
 
 _LONGEST_PASSWORD_BYTES = 16 * 1024
 
@@ -50,23 +54,29 @@ def init(
     trust_from_header: Annotated[
         bool, typer.Option("--trust-from-header", help="Believe any From, unverified.")
     ] = False,
+    chat: Annotated[
+        _Text, _text("--chat", "NAME", "Add or redo telegram, slack, discord or matrix.")
+    ] = None,
     no_input: Annotated[bool, typer.Option("--no-input", help="Never ask.")] = False,
     force: Annotated[bool, typer.Option("--force", help="Replace existing settings.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Set up a home for your mailbox, with holding on.
+    """Set up a home for your mailbox, or a chat to approve in.
 
-    What no flag and no EMAIL_ variable gives is asked for, if there is a terminal.
+    What no flag and no variable gives is asked for, if there is a terminal.
     """
     from mailhold.cli import keys, screen
-    from mailhold.cli.setup.answers import Answers
-    from mailhold.cli.setup.home import mode_and_next_steps, refuse_to_overwrite, write_home
-    from mailhold.cli.text_files import read_text
-    from mailhold.config.home import absolute, resolve_home
+    from mailhold.cli.desk import command_for
+    from mailhold.cli.setup.answers import Answers, ask_for_chat, checked_chat, checked_release
+    from mailhold.cli.setup.home import (
+        mode_and_next_steps,
+        mode_and_steps_after_chat,
+        refuse_to_overwrite,
+        write_home,
+    )
+    from mailhold.config.home import CONFIG_FILE, ENV_FILE, absolute, resolve_home
 
     home = resolve_home(ctx.obj)
-    if not force:
-        refuse_to_overwrite(home)
     flags = {
         "address": address,
         "display_name": display_name,
@@ -84,18 +94,63 @@ def init(
         "authserv_id": authserv_id,
         "trust_from_header": "true" if trust_from_header else None,
     }
-    password = None
-    if password_file == "-" and sys.stdin.isatty():
-        password = typer.prompt("Password", hide_input=True, err=True)
-    elif password_file is not None:
-        password = read_text(password_file, _LONGEST_PASSWORD_BYTES).strip("\n")
-    answers = Answers(flags, password)
-    if not (no_input or as_json) and keys.has_terminal():
+    may_ask = not (no_input or as_json) and keys.has_terminal()
+    chat = None if chat is None else checked_chat(chat)
+    if chat and not force and any((home / name).exists() for name in (CONFIG_FILE, ENV_FILE)):
+        if password_file or any(value for key, value in flags.items() if key != "release"):
+            raise Refused(
+                f"{home} is set up already, so --chat takes no option about the mailbox. Leave "
+                "those out, or give --force to replace the settings."
+            )
+        written = _add_chat(home, chat, checked_release(release) if release else None, may_ask)
+        _report(home, written, *mode_and_steps_after_chat(home), as_json=as_json)
+        return
+
+    if not force:
+        refuse_to_overwrite(home)
+    answers = Answers(flags, _password(password_file))
+    if may_ask:
         answers.ask_for_the_rest()
         screen.say()
     answers.complete()
     written = write_home(home, answers)
-    mode, steps = mode_and_next_steps(home)
+    try:
+        if chat := chat or (ask_for_chat() if may_ask else None):
+            written = list(dict.fromkeys([*written, *_add_chat(home, chat, None, may_ask)]))
+    except (MailholdError, KeyboardInterrupt, typer.Abort):
+        again = command_for(home, f"init --chat {chat or 'NAME'}")
+        screen.say(stderr=True)
+        screen.note(f"The mailbox is saved in {home}, without a chat. To add one: {again}")
+        raise
+    _report(home, written, *mode_and_next_steps(home), as_json=as_json, is_new=True)
+
+
+def _password(file: str | None) -> str | None:
+    from mailhold.cli.text_files import read_text
+
+    if file == "-" and sys.stdin.isatty():
+        return str(typer.prompt("Password", hide_input=True, err=True))
+    return None if file is None else read_text(file, _LONGEST_PASSWORD_BYTES).strip("\n")
+
+
+def _add_chat(home: Path, name: str, release: "Release | None", may_ask: bool) -> list[Path]:
+    from mailhold.cli.setup.chat import add_chat
+    from mailhold.logs import configure_logging
+
+    configure_logging("error")
+    return add_chat(home, name, release, may_ask=may_ask)
+
+
+def _report(
+    home: Path,
+    written: list[Path],
+    mode: str | None,
+    steps: list[str],
+    *,
+    as_json: bool,
+    is_new: bool = False,
+) -> None:
+    from mailhold.cli import screen
 
     if as_json:
         files = [str(file) for file in written]
@@ -103,7 +158,8 @@ def init(
         return
     for file in written:
         screen.say(f"Wrote {file}")
-    screen.say("Holding is on: nothing that the agent writes leaves without a person.", "green")
+    if is_new:
+        screen.say("Holding is on: nothing that the agent writes leaves without a person.", "green")
     screen.say()
     screen.say("Next:", "bold")
     for number, step in enumerate(steps, 1):

@@ -110,3 +110,6 @@ CHATS: dict[str, type[Chat]] = {
     "discord": Discord,
     "matrix": Matrix,
 }
+ChatName = Annotated[
+    str, values.AnyCase, AfterValidator(_shaped("|".join(CHATS), f"one of {', '.join(CHATS)}"))
+]

@@ -10,6 +10,7 @@ from mailhold.doctor.chats import check_chats
 from mailhold.doctor.finding import Finding, Result, in_time
 from mailhold.doctor.hermes import check_hermes
 from mailhold.doctor.mailbox import check_mailbox
+from mailhold.doctor.team import check_team
 from mailhold.errors import MailholdError, Refused
 from mailhold.outbound.courier import Courier
 from mailhold.reviewer import Reviewer
@@ -25,8 +26,8 @@ _TRUST = (
 )
 
 
-async def examine(settings: Settings) -> list[Finding]:
-    """Sends nothing and changes nothing in a mailbox. Raises if there is no account or store."""
+async def examine(settings: Settings, *, test_card: bool = False) -> list[Finding]:
+    """Sends no mail and changes nothing in a mailbox. Raises if there is no account or store."""
     holding.require_account(settings)
     with contextlib.closing(holding.open_store(settings)) as store:
         reviewer, courier = Reviewer(settings, store), Courier(settings, store)
@@ -39,8 +40,8 @@ async def examine(settings: Settings) -> list[Finding]:
             detail = f"Valid, in {status.mode} mode. {status.mode_note or ''}".strip()
             mode = Finding("settings", Result.WARNING if status.mode_note else Result.OK, detail)
         *accounts, chats = await asyncio.gather(
-            *(_account(account, courier) for account in settings.accounts),
-            check_chats(settings),
+            *(_account(settings, account, courier) for account in settings.accounts),
+            check_chats(reviewer, status, test_card=test_card),
         )
         return [
             mode,
@@ -64,9 +65,10 @@ async def _audit(reviewer: Reviewer) -> Finding:
     return Finding("audit", Result.FAILED, f"{verdict.problem} {advice}")
 
 
-async def _account(account: Account, courier: Courier) -> list[Finding]:
+async def _account(settings: Settings, account: Account, courier: Courier) -> list[Finding]:
     mailbox, smtp = await asyncio.gather(check_mailbox(account), _smtp(account, courier))
-    return [finding.about(account.name) for finding in (*mailbox, smtp)]
+    found = (*mailbox, smtp, *check_team(settings, account))
+    return [finding.about(account.name) for finding in found]
 
 
 async def _smtp(account: Account, courier: Courier) -> Finding:

@@ -16,7 +16,9 @@ from mailhold.store import Store, Tx
 
 _OTHERS_ANYTHING = 0o077
 _OTHERS_WRITE = 0o022
-_WRITTEN_SECRET = re.compile(r"""(?m)^[^#\n]*\b(?:password|token)["']?:[ \t]*[^{\s#]""")
+_WRITTEN_SECRET = re.compile(
+    r"""(?m)^[^#\n]*\b(?:password|(?:bot_|app_)?token)["']?:[ \t]*[^{\s#]"""
+)
 
 
 def check_permissions(settings: Settings) -> Finding:

@@ -3,13 +3,14 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import typer
 from pydantic import TypeAdapter, ValidationError
 
 from mailhold.cli import screen
 from mailhold.config import PROVIDERS, Release, Security, provider_for, values
+from mailhold.config.chats import CHATS, ChatName
 from mailhold.config.providers import authserv_ids_at
 from mailhold.config.secret import checked_secret
 from mailhold.errors import SettingsError
@@ -43,6 +44,7 @@ _QUESTIONS = {
     "trust_from_header": _Question("--trust-from-header", "EMAIL_TRUST_FROM_HEADER", values.Flag),
     "poll_interval": _Question("", "EMAIL_POLL_INTERVAL", float),
 }
+_CHAT = _Question("--chat", None, ChatName)
 _OF_AN_ACCOUNT = ("address", "display_name", "username", "provider", "imap.", "smtp.")
 
 
@@ -67,10 +69,7 @@ class Answers:
         if "provider" not in given and "imap.host" not in given:
             self._ask("provider", f"Provider: {', '.join(PROVIDERS)} (Enter for any other)", "")
         if "release" not in given:
-            screen.say("What should become of a mail once you approve it?", stderr=True)
-            for line in _RELEASES:
-                screen.say(line, stderr=True)
-            self._ask("release", "Release", "smtp")
+            given["release"] = ask_for_release()
         if "provider" not in given:
             self._ask_for_servers()
         while self.password is None:
@@ -132,14 +131,42 @@ class Answers:
 
     def _ask(self, key: str, words: str, default: str | None = None) -> None:
         """With "" as the default, no answer leaves the key out."""
-        while key not in self.given:
-            text = _prompt(words, default=default, show_default=bool(default))
-            if default == "" and not text.strip():
-                return
-            try:
-                self.given[key] = _checked(_QUESTIONS[key], text, "That")
-            except SettingsError as error:
-                screen.note(str(error))
+        if (
+            key not in self.given
+            and (answer := _asked(_QUESTIONS[key], words, default)) is not None
+        ):
+            self.given[key] = answer
+
+
+def ask_for_release() -> Release:
+    screen.say("What should become of a mail once you approve it?", stderr=True)
+    for line in _RELEASES:
+        screen.say(line, stderr=True)
+    return Release(_asked(_QUESTIONS["release"], "Release", "smtp"))
+
+
+def ask_for_chat() -> str | None:
+    words = f"Approve in a chat too? {', '.join(CHATS)} (Enter for none)"
+    return cast(str | None, _asked(_CHAT, words, ""))
+
+
+def checked_release(text: str) -> Release:
+    return Release(_checked(_QUESTIONS["release"], text, "--release"))
+
+
+def checked_chat(text: str) -> str:
+    return str(_checked(_CHAT, text, _CHAT.flag))
+
+
+def _asked(question: _Question, words: str, default: str | None) -> Any:
+    while True:
+        text = _prompt(words, default=default, show_default=bool(default))
+        if default == "" and not text.strip():
+            return None
+        try:
+            return _checked(question, text, "That")
+        except SettingsError as error:
+            screen.note(str(error))
 
 
 _RELEASES = (
@@ -164,12 +191,15 @@ def _allows_all() -> bool:
 
 
 def _checked(question: _Question, text: str, source: str) -> Any:
-    check = TypeAdapter(question.kind).validate_python
+    if not question.is_list:
+        return validated(question.kind, text, source)
+    items = (item.strip(" \"'") for item in text.strip().strip("[]").split(","))
+    return [validated(question.kind, item, source) for item in items if item]
+
+
+def validated(kind: Any, text: str, source: str) -> Any:
     try:
-        if not question.is_list:
-            return check(text)
-        items = (item.strip(" \"'") for item in text.strip().strip("[]").split(","))
-        return [check(item) for item in items if item]
+        return TypeAdapter(kind).validate_python(text)
     except ValidationError as error:
         problem = error.errors(include_input=False)[0]["msg"]
         problem = problem.removeprefix("Value error, ").replace("Input should", "must")

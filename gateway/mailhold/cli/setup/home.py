@@ -12,13 +12,15 @@ from mailhold.config import Mode, check_admission, load_settings, make_home
 from mailhold.config.home import CONFIG_FILE, absolute
 from mailhold.errors import Refused, SettingsError
 
+_HOW_TO_APPROVE = "To be able to approve drafts, set release to smtp or drafts."
+
 
 def refuse_to_overwrite(home: Path) -> None:
     for name in (CONFIG_FILE, PASSWORD_FILE):
         if os.path.lexists(home / name):
             raise Refused(
                 f"{home / name} already exists. Edit it, or give --force to replace the settings; "
-                "mail and drafts are kept."
+                "mail and drafts are kept. To add a chat, give --chat."
             )
 
 
@@ -50,6 +52,18 @@ def write_home(home: Path, answers: Answers) -> list[Path]:
     return [home / file for file in files]
 
 
+def mode_and_steps_after_chat(home: Path) -> tuple[Mode, list[str]]:
+    settings = load_settings(home, check_senders=False)
+    steps = [_HOW_TO_APPROVE] if settings.mode is Mode.DRAFT_ONLY else []
+    if settings.mode is Mode.LIVE:
+        steps.append("Set EMAIL_SUPPRESS_OUTBOUND=true. Until then mail leaves with no card.")
+    return settings.mode, [
+        *steps,
+        f"Start or restart `{command_for(home, 'run')}`. It reads its settings only at its start.",
+        f"See that cards get through: {command_for(home, 'doctor --test-card')}",
+    ]
+
+
 def mode_and_next_steps(home: Path) -> tuple[Mode | None, list[str]]:
     """Judged as `run` would, with the environment and any .env."""
     doctor, run = command_for(home, "doctor"), command_for(home, "run --agent MODULE:FUNCTION")
@@ -67,7 +81,7 @@ def mode_and_next_steps(home: Path) -> tuple[Mode | None, list[str]]:
     if not all(each.allowed_senders for each in settings.accounts or [settings.email]):
         steps.append("Set allowed_senders in config.yaml. Until then the agent gets no mail.")
     if settings.mode is Mode.DRAFT_ONLY:
-        steps.append("To be able to approve drafts, set release to smtp or drafts.")
+        steps.append(_HOW_TO_APPROVE)
     try:
         check_admission(settings)
     except SettingsError:

@@ -29,6 +29,7 @@ platforms:
 
 {account}
 
+# To approve in a chat, run `mailhold init --chat telegram`, or slack, discord or matrix.
 approvals:
   # How long an approved mail waits, so that you can undo the approval.
   undo_seconds: 10
@@ -38,11 +39,6 @@ approvals:
   web:
     host: 127.0.0.1
     port: 8760
-  # To approve in Telegram, make a bot with @BotFather and put its token in that file.
-  # telegram:
-  #   token: {{file: secrets/telegram}}
-  #   chat_id: 1001
-  #   approvers: [1001]
 
 # With no agent of your own, a language model can draft the replies. Name one on any
 # OpenAI-compatible server, remove the # signs, and run `mailhold doctor`.
