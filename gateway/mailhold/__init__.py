@@ -7,17 +7,18 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from mailhold.adapter import EmailAdapter, SendResult
-    from mailhold.agent.handler import MessageEvent
+    from mailhold.agent.handler import Feedback, MessageEvent
     from mailhold.archive.api import Archive
     from mailhold.archive.record import ArchivedMail
 
-__all__ = ["Archive", "ArchivedMail", "EmailAdapter", "MessageEvent", "SendResult"]
+__all__ = ["Archive", "ArchivedMail", "EmailAdapter", "Feedback", "MessageEvent", "SendResult"]
 
 _MODULES = {
     "Archive": "archive.api",
     "ArchivedMail": "archive.record",
     "EmailAdapter": "adapter",
     "SendResult": "adapter",
+    "Feedback": "agent.handler",
     "MessageEvent": "agent.handler",
 }
 

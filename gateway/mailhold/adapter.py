@@ -64,6 +64,7 @@ class EmailAdapter:
 
     def _wire(self, settings: Settings, store: Store, agent: str, live: LiveSender) -> None:
         self._settings = settings
+        self._store = store
         self._switch_is_on = settings.switch is True
         self._agent = agent
         self._gate = Gate(settings, store)
@@ -71,8 +72,11 @@ class EmailAdapter:
         self._mailroom = Mailroom(settings, store)
 
     def set_message_handler(self, handler: Handler) -> None:
-        """Have `handler` called for each admitted mail. Text that it returns is the reply."""
-        answerer = Answerer(handler, self._propose, self._settings)
+        """Have `handler` called for each admitted mail. Text that it returns is the reply.
+
+        One with a parameter `feedback` is also told of requests for changes and rejections.
+        """
+        answerer = Answerer(handler, self._propose, self._settings, self._store)
         self._mailroom.set_consumer(self._agent, answerer)
 
     async def connect(self) -> bool:

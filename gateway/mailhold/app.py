@@ -66,7 +66,7 @@ def _built_in(adapter: EmailAdapter, store: Store, handler: Handler | None) -> B
     from mailhold.doors.responder import Responder
 
     settings, propose = adapter._settings, adapter._propose
-    answerer = None if handler is None else Answerer(handler, propose, settings)
+    answerer = None if handler is None else Answerer(handler, propose, settings, store)
     built_in = BuiltIn(settings, store, propose, Responder(settings), answerer)
     if answerer and all(account.name in built_in.accounts for account in settings.accounts):
         raise SettingsError(

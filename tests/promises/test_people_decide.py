@@ -10,7 +10,7 @@ from tests.support.rig import mail_seen_by
 
 
 def test_the_public_api_has_no_way_to_decide():
-    data = {"ArchivedMail", "MessageEvent", "SendResult"}
+    data = {"ArchivedMail", "Feedback", "MessageEvent", "SendResult"}
     assert set(mailhold.__all__) - data == {"Archive", "EmailAdapter"}
     reading = {name for name in dir(mailhold.Archive) if not name.startswith("_")}
     assert reading == {"attachment", "read", "search", "thread"}

@@ -5,18 +5,28 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from mailhold.agent.drafting import Propose
-from mailhold.agent.handler import propose_reply
+from mailhold.agent.drafting import Propose, as_safe_read
+from mailhold.agent.handler import Answerer, mail_behind, propose_reply
 from mailhold.agent.notes import checked_note
 from mailhold.agent.reading import Reading
 from mailhold.agent.view import View
 from mailhold.archive.record import ArchivedMail
 from mailhold.config import Settings
-from mailhold.inbound.feed import Consume
 from mailhold.message.reply import reply_recipients
-from mailhold.store import Store, Tx, events
+from mailhold.outbound.states import State
+from mailhold.store import Store, Tx, drafts, events
 from mailhold.store.agents import RESPONDER, Grant, Rights
 from mailhold.store.events import Delivery
+from mailhold.store.messages import StoredMail
+from mailhold.store.remarks import Remark
+
+MOST_REJECTIONS = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Rewrite:
+    text: str = field(repr=False)
+    comment: str = field(repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +34,9 @@ class Conversation:
     mail: ArchivedMail
     # The rest of its thread, oldest first, as far as the reply's recipients were part of it.
     others: Sequence[ArchivedMail]
+    # Why its latest drafts to the same people in this thread were rejected, oldest first.
+    rejections: Sequence[str] = field(default=(), repr=False)
+    rewrite: Rewrite | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +58,7 @@ class BuiltIn:
         store: Store,
         propose: Propose,
         respond: Respond,
-        handler: Consume | None,
+        handler: Answerer | None,
     ) -> None:
         assert settings.responder is not None
         self.accounts = settings.responder.accounts or tuple(a.name for a in settings.accounts)
@@ -56,35 +69,59 @@ class BuiltIn:
         self._handler = handler
         self._turn = asyncio.Semaphore(settings.responder.concurrency)
 
+    def feedback_for(self, name: str) -> list[str]:
+        return [RESPONDER, *(self._handler.feedback_for(name) if self._handler else ())]
+
     async def __call__(self, delivery: Delivery) -> None:
-        if delivery.mail.account in self.accounts:
-            async with self._turn:
-                outcome = await self._respond(await self._conversation(delivery))
-        elif self._handler:
+        mail, remark = await mail_behind(delivery, self._store), delivery.remark
+        is_covered = mail is not None and mail.account in self.accounts
+        is_ours = remark.draft.agent == RESPONDER if remark else is_covered
+        if self._handler and not is_ours:
             await self._handler(delivery)
             return
+        if mail and is_ours and is_covered:
+            async with self._turn:
+                outcome = await self._respond(await self._conversation(mail, remark))
         else:
             outcome = Outcome(None, "This account is not in responder.accounts.")
         note = checked_note(outcome.note)
         if outcome.reply is None:
             await self._store.write(_pass_over, delivery, note)
         else:
-            await propose_reply(self._propose, RESPONDER, delivery, outcome.reply, note)
+            await propose_reply(
+                self._propose, self._store, RESPONDER, delivery, outcome.reply, note
+            )
 
-    async def _conversation(self, delivery: Delivery) -> Conversation:
-        stored = delivery.mail
+    async def _conversation(self, stored: StoredMail, request: Remark | None) -> Conversation:
         grant = Grant(RESPONDER, (stored.account,), Rights.READ)
         reading = Reading(View(self._settings, self._store, grant))
         mail = await reading.read(stored.ref)
         identities = self._settings.account(stored.account).identities
-        readers = {to.lower() for to in reply_recipients(stored.message, identities, ours=False)}
+        usual = reply_recipients(stored.message, identities, ours=False)
+        readers = {to.lower() for to in (request.draft.recipients if request else usual)}
         # Anyone can join a thread by naming an id in it, and colleagues talk aside in one.
         others = [
             other
             for other in await reading.thread(mail.thread_ref)
             if other.ref != mail.ref and readers and readers <= _parties(other)
         ]
-        return Conversation(mail, others)
+        rejections = await self._store.read(_rejections, stored, readers)
+        if request is None:
+            return Conversation(mail, others, rejections)
+        rewrite = Rewrite(as_safe_read(request.draft).text, request.comment or "")
+        return Conversation(mail, others, rejections, rewrite)
+
+
+def _rejections(tx: Tx, mail: StoredMail, readers: set[str]) -> list[str]:
+    rejected = drafts.of_agent(
+        tx, RESPONDER, [mail.account], states=[State.REJECTED], thread_ref=mail.thread_ref
+    )
+    reasons = [
+        draft.reason
+        for draft in rejected
+        if draft.reason and readers and readers <= {to.lower() for to in draft.recipients}
+    ]
+    return reasons[:MOST_REJECTIONS][::-1]
 
 
 def _parties(mail: ArchivedMail) -> set[str]:
@@ -92,6 +129,6 @@ def _parties(mail: ArchivedMail) -> set[str]:
 
 
 def _pass_over(tx: Tx, delivery: Delivery, note: str | None) -> None:
-    events.acknowledge(tx, delivery.consumer, [delivery.event_id])
+    events.acknowledge(tx, delivery.consumer, [delivery.event_id], note)
     if note:
         events.leave_note(tx, delivery, note)

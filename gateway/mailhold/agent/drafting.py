@@ -22,6 +22,7 @@ from mailhold.outbound.proposal import Proposal, Revision
 from mailhold.outbound.states import State, Step
 from mailhold.store import Tx, drafts, events
 from mailhold.store.agents import Rights
+from mailhold.store.events import Delivery
 
 Propose: TypeAlias = Callable[[Proposal], Awaitable[Draft]]
 
@@ -40,10 +41,19 @@ NOTICES = {
     State.WITHDRAWN: "NOT sent: it was withdrawn.",
     State.SUPERSEDED: "NOT sent in this form: an edit replaced it.",
 }
+CHANGES_ASKED = (
+    "Held and NOT sent. The reviewer asks for the changes in `comment`. Revise this draft, and do "
+    "not write a second one."
+)
 
 
 def shown_to_agent(draft: Draft) -> dict[str, Any]:
-    return {**as_safe_read(draft).as_json(), "notice": NOTICES[draft.state]}
+    notice = CHANGES_ASKED if _awaits_changes(draft) else NOTICES[draft.state]
+    return {**as_safe_read(draft).as_json(), "notice": notice}
+
+
+def _awaits_changes(draft: Draft) -> bool:
+    return draft.state is State.HELD and draft.comment is not None
 
 
 def as_safe_read(draft: Draft) -> Draft:
@@ -77,7 +87,7 @@ class Drafting:
         """
         self._view.require(Rights.DRAFT)
         note = checked_note(note)
-        during = None if event is None else await self._store.read(events.get, self._name, event)
+        during = await self._in_hand(event)
         if parent is not None:
             mail = await self._store.read(self._view.get, parent, account)
             parent, account = mail.ref, mail.account
@@ -109,11 +119,14 @@ class Drafting:
         """The token's account that may write from that address."""
         return next((a for a in self._view.accounts if address.lower() in a.addresses), None)
 
-    async def revise(self, draft_id: str, edit: Edit, note: str | None = None) -> Draft:
+    async def revise(
+        self, draft_id: str, edit: Edit, note: str | None = None, event: int | None = None
+    ) -> Draft:
         """Returns the new held draft that supersedes this one."""
         self._view.require(Rights.DRAFT)
         revision = Revision((await self.get(draft_id)).id, edit)
-        return await self._propose(Proposal(self._name, revision, note=checked_note(note)))
+        during, note = await self._in_hand(event), checked_note(note)
+        return await self._propose(Proposal(self._name, revision, during=during, note=note))
 
     async def withdraw(self, draft_id: str) -> Draft:
         self._view.require(Rights.DRAFT)
@@ -130,18 +143,25 @@ class Drafting:
         thread_ref: str | None = None,
         before: str | None = None,
         limit: int = 50,
+        changes_asked: bool = False,
     ) -> list[Draft]:
         """Newest first. `before` is the id of the last draft of the page before."""
         self._view.require(Rights.READ)
-        return await self._store.read(
+        if changes_asked:
+            states = {State.HELD}.intersection(states or State)
+        found = await self._store.read(
             drafts.of_agent,
             self._name,
             self._view.account_names,
             states=states,
             thread_ref=thread_ref,
             before=before,
-            limit=limit,
+            limit=None if changes_asked else limit,
         )
+        return [d for d in found if _awaits_changes(d)][:limit] if changes_asked else found
+
+    async def _in_hand(self, event: int | None) -> Delivery | None:
+        return None if event is None else await self._store.read(events.get, self._name, event)
 
     def _named_in(self, mime: bytes) -> tuple[Account, str | None]:
         """The account, and the ref of the parent if that is within the token's reach."""

@@ -5,6 +5,7 @@ import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Literal
 
 from mailhold import clock, tasks
 from mailhold.agent.notes import checked_note
@@ -12,9 +13,10 @@ from mailhold.agent.view import View
 from mailhold.errors import MailholdError, UnknownToken
 from mailhold.inbound.feed import Hopeless, record_failure
 from mailhold.outbound.states import State
-from mailhold.store import Tx, agents, drafts, events
+from mailhold.store import Tx, agents, drafts, events, feedback
 from mailhold.store.agents import Rights
 from mailhold.store.events import Delivery
+from mailhold.store.remarks import Remark
 
 # Mail that came between the making of a token and its first use counts, but not for ever.
 _LOOK_BACK = timedelta(days=1)
@@ -25,13 +27,18 @@ class Event:
     """It has no text of the mail, so it can go into a prompt as it is."""
 
     id: int
-    ref: str
+    kind: Literal["mail", "changes", "rejection"]
+    # Only for mail, so that no feedback can be taken for a mail to answer.
+    ref: str | None
     thread_ref: str
     account: str
     # How often it has been taken.
     attempt: int
     # The ids of the drafts that earlier attempts made.
     drafts: tuple[str, ...]
+    # For feedback: the draft in question, and the reviewer's words.
+    draft_id: str | None = None
+    comment: str | None = None
 
 
 class Events:
@@ -40,26 +47,37 @@ class Events:
         self._name = view.grant.name
         self._store = view.store
 
-    async def waiting(self, after: int = 0, limit: int = 50) -> list[Event]:
+    async def waiting(
+        self, after: int = 0, limit: int = 50, *, with_feedback: bool = False
+    ) -> list[Event]:
         """All that is not acknowledged, oldest first."""
         await self.subscribe()
-        return await self._store.read(
-            lambda tx: self._events(tx, events.unfinished(tx, self._name, after, limit))
-        )
+        if with_feedback:
+            await self._listen(with_feedback)
 
-    async def take(self, limit: int, wait: float = 0, *, restart: bool = False) -> list[Event]:
+        def read(tx: Tx) -> list[Event]:
+            found = events.unfinished(tx, self._name, after, limit, only_mail=not with_feedback)
+            return self._events(tx, found)
+
+        return await self._store.read(read)
+
+    async def take(
+        self, limit: int, wait: float = 0, *, restart: bool = False, with_feedback: bool = False
+    ) -> list[Event]:
         """Start on the oldest event of each thread, waiting up to `wait` seconds for one.
 
         What is not acknowledged within the handler's time limit has failed. With `restart`, what
-        the agent had in hand is put back first.
+        the agent had in hand is put back first. The latest call decides whether the agent counts
+        as one that takes feedback.
         """
         await self.subscribe()
+        await self._listen(with_feedback)
         if restart:
             await self._store.write(events.release, self._name, crashed=True)
         give_up_at = asyncio.get_running_loop().time() + wait
         with self._store.changes.listen() as changed:
             while True:
-                taken, next_due = await self._store.write(self._take, limit)
+                taken, next_due = await self._store.write(self._take, limit, with_feedback)
                 if taken or asyncio.get_running_loop().time() >= give_up_at:
                     return taken
                 with contextlib.suppress(TimeoutError):
@@ -80,18 +98,30 @@ class Events:
         if not await self._store.read(events.is_registered, self._name):
             await self._store.write(self._subscribe)
 
+    async def _listen(self, with_feedback: bool) -> None:
+        authors = [self._name] if with_feedback and self._view.allows(Rights.READ) else []
+
+        def listen(tx: Tx) -> None:
+            self._require_current(tx)
+            feedback.listen(tx, self._name, authors)
+
+        if await self._store.read(feedback.listens_for, self._name) != authors:
+            await self._store.write(listen)
+
     def _subscribe(self, tx: Tx) -> None:
         self._require_current(tx)
         since = max(self._view.grant.created_at, clock.now() - _LOOK_BACK)
         events.register(tx, self._name, self._view.grant.accounts, since)
 
-    def _take(self, tx: Tx, limit: int) -> tuple[list[Event], datetime | None]:
+    def _take(self, tx: Tx, limit: int, with_feedback: bool) -> tuple[list[Event], datetime | None]:
         self._require_current(tx)
         seconds = self._view.settings.handler.timeout_seconds
         late = Hopeless(f"The agent took over {seconds:g} s (handler.timeout_seconds).")
         for delivery in events.overdue(tx, self._name):
             record_failure(tx, delivery, late)
-        taken = events.take(tx, self._name, limit, until=clock.after(seconds))
+        taken = events.take(
+            tx, self._name, limit, clock.after(seconds), only_mail=not with_feedback
+        )
         return self._events(tx, taken), events.next_due(tx, self._name)
 
     def _require_current(self, tx: Tx) -> None:
@@ -100,7 +130,7 @@ class Events:
 
     def _acknowledge(self, tx: Tx, event_id: int, note: str | None) -> None:
         delivery = events.get(tx, self._name, event_id)
-        events.acknowledge(tx, self._name, [event_id])
+        events.acknowledge(tx, self._name, [event_id], note)
         if note and self._view.allows(Rights.READ):
             events.leave_note(tx, delivery, note)
             accounts, held = self._view.account_names, [State.HELD]
@@ -113,18 +143,22 @@ class Events:
         record_failure(tx, events.get(tx, self._name, event_id), error, said)
 
     def _events(self, tx: Tx, deliveries: Sequence[Delivery]) -> list[Event]:
-        def made_for(event_id: int) -> tuple[str, ...]:
-            made = drafts.of_agent(tx, self._name, self._view.account_names, event_id=event_id)
-            return tuple(draft.id for draft in made)
+        return [self._event(tx, delivery) for delivery in deliveries]
 
-        return [
-            Event(
-                each.event_id,
-                each.mail.ref,
-                each.mail.thread_ref,
-                each.mail.account,
-                each.attempt,
-                made_for(each.event_id),
-            )
-            for each in deliveries
-        ]
+    def _event(self, tx: Tx, delivery: Delivery) -> Event:
+        event_id, attempt, about = delivery.event_id, delivery.attempt, delivery.about
+        made = drafts.of_agent(tx, self._name, self._view.account_names, event_id=event_id)
+        ids = tuple(draft.id for draft in made)
+        if not isinstance(about, Remark):
+            return Event(event_id, "mail", about.ref, about.thread_ref, about.account, attempt, ids)
+        return Event(
+            id=event_id,
+            kind="changes" if about.asks_for_changes else "rejection",
+            ref=None,
+            thread_ref=about.draft.thread_ref,
+            account=about.draft.account,
+            attempt=attempt,
+            drafts=ids,
+            draft_id=about.draft.id,
+            comment=about.comment,
+        )

@@ -9,20 +9,24 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import TypeAlias
+from functools import partial
+from typing import Literal, Protocol, TypeAlias
 
 import structlog
 
-from mailhold.agent.drafting import Propose
+from mailhold.agent.drafting import Propose, as_safe_read
 from mailhold.config import Settings
 from mailhold.errors import MailholdError, Refused
 from mailhold.inbound.feed import Hopeless
 from mailhold.message.compose import Letter
 from mailhold.message.model import Attachment
 from mailhold.message.safe import safe_read
-from mailhold.outbound.proposal import Proposal
+from mailhold.outbound.editing import Edit
+from mailhold.outbound.proposal import Proposal, Revision
+from mailhold.store import Store, messages, remarks
 from mailhold.store.events import Delivery
 from mailhold.store.messages import StoredMail
+from mailhold.store.remarks import Remark
 
 log = structlog.get_logger()
 
@@ -55,7 +59,59 @@ class MessageEvent:
     attachments: tuple[Attachment, ...]
 
 
-Handler: TypeAlias = Callable[[MessageEvent], Awaitable[str | None] | str | None]
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Feedback:
+    """What a reviewer made of one of the agent's drafts."""
+
+    kind: Literal["changes", "rejection"]
+    # The reviewer's own words. A rejection may have none.
+    comment: str | None = field(repr=False)
+    draft_id: str
+    to: tuple[str, ...]
+    subject: str
+    # Without the signature and the quoted parent.
+    text: str = field(repr=False)
+
+
+_Reply: TypeAlias = Awaitable[str | None] | str | None
+
+
+class _TakesFeedback(Protocol):
+    def __call__(self, event: MessageEvent | None, /, *, feedback: Feedback | None) -> _Reply: ...
+
+
+Handler: TypeAlias = Callable[[MessageEvent], _Reply] | _TakesFeedback
+
+
+def _takes_feedback(handler: Handler) -> bool:
+    """Only by that name: `**options` says nothing of what a handler understands."""
+    try:
+        parameter = inspect.signature(handler).parameters.get("feedback")
+    except (TypeError, ValueError):
+        return False
+    return parameter is not None and parameter.kind in (
+        parameter.POSITIONAL_OR_KEYWORD,
+        parameter.KEYWORD_ONLY,
+    )
+
+
+def _feedback(remark: Remark) -> Feedback:
+    draft = as_safe_read(remark.draft)
+    return Feedback(
+        kind="changes" if remark.asks_for_changes else "rejection",
+        comment=remark.comment,
+        draft_id=draft.id,
+        to=draft.to,
+        subject=draft.subject,
+        text=draft.text,
+    )
+
+
+async def mail_behind(delivery: Delivery, store: Store) -> StoredMail | None:
+    """The mail that arrived, or the one that the draft in question answers."""
+    if delivery.remark and (ref := delivery.remark.draft.parent_ref):
+        return await store.read(messages.get, ref)
+    return delivery.mail
 
 
 def read(mail: StoredMail, settings: Settings) -> MessageEvent:
@@ -83,20 +139,27 @@ def read(mail: StoredMail, settings: Settings) -> MessageEvent:
 
 
 async def propose_reply(
-    propose: Propose, agent: str, delivery: Delivery, body: str, note: str | None = None
+    propose: Propose,
+    store: Store,
+    agent: str,
+    delivery: Delivery,
+    body: str,
+    note: str | None = None,
 ) -> None:
-    """The draft and the event's acknowledgement are one commit."""
-    proposal = Proposal(
-        agent,
-        Letter(body=body),
-        reply_to=delivery.mail.ref,
-        during=delivery,
-        acknowledges=True,
-        note=note,
-    )
+    """The draft and the event's acknowledgement are one commit.
+
+    To a request for changes the reply is a revision, and is dropped if that request has ended.
+    """
+    about, final = delivery.about, partial(Proposal, during=delivery, acknowledges=True, note=note)
+    if isinstance(about, Remark):
+        proposal = final(agent, Revision(about.draft.id, Edit(body=body)))
+    else:
+        proposal = final(agent, Letter(body=body), reply_to=about.ref)
     try:
         await propose(proposal)
     except Refused as error:
+        if isinstance(about, Remark) and not await store.read(remarks.is_open, delivery.event_id):
+            return
         raise Hopeless(f"The agent's reply was refused. {error}") from None
 
 
@@ -107,14 +170,23 @@ class Answerer:
     handler: Handler
     propose: Propose
     settings: Settings
+    store: Store
+
+    def feedback_for(self, name: str) -> list[str]:
+        return [name] if _takes_feedback(self.handler) else []
 
     async def __call__(self, delivery: Delivery) -> None:
+        remark = delivery.remark
+        if remark and not _takes_feedback(self.handler):
+            return
         reply = await self._ask_in_time(delivery)
+        if remark and not remark.asks_for_changes:
+            return
         if reply is not None and not isinstance(reply, str):
             raise Hopeless(f"The handler returned a {type(reply).__name__}, not text or None.")
         if reply is None or not reply.strip():
             return
-        await propose_reply(self.propose, delivery.consumer, delivery, reply)
+        await propose_reply(self.propose, self.store, delivery.consumer, delivery, reply)
 
     async def _ask_in_time(self, delivery: Delivery) -> object:
         asking = asyncio.create_task(self._ask(delivery))
@@ -132,17 +204,22 @@ class Answerer:
 
     async def _ask(self, delivery: Delivery) -> object:
         current_delivery.set(delivery)
-        event = read(delivery.mail, self.settings)
+        mail, remark = await mail_behind(delivery, self.store), delivery.remark
+        handler: Callable[..., object] = self.handler
+        event = read(mail, self.settings) if mail else None
+        if _takes_feedback(self.handler):
+            handler = partial(handler, feedback=_feedback(remark) if remark else None)
         try:
-            if inspect.iscoroutinefunction(self.handler):
-                return await self.handler(event)
-            result = await _in_thread(lambda: self.handler(event))
+            if inspect.iscoroutinefunction(handler):
+                return await handler(event)
+            result = await _in_thread(lambda: handler(event))
             return await result if inspect.isawaitable(result) else result
         except (Exception, SystemExit) as error:
             # Its message is left out, since it may quote the mail or hold a key.
             frames = traceback.extract_tb(error.__traceback__)[1:]
             where = " > ".join(f"{f.filename}:{f.lineno} {f.name}" for f in frames[-6:])
-            log.error("the handler raised", error=type(error).__name__, ref=event.ref, at=where)
+            ref = mail.ref if mail else None
+            log.error("the handler raised", error=type(error).__name__, ref=ref, at=where)
             raise MailholdError(f"The handler raised {type(error).__name__}.") from None
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from mailhold.agent.view import View
 from mailhold.config import Settings
 from mailhold.errors import UnknownToken
-from mailhold.store import Tx, agents, notifiers
+from mailhold.store import Tx, agents, notifiers, remarks
 from mailhold.store.agents import Grant
 from mailhold.store.notifiers import Notifier, Outcome, Poll
 
@@ -25,8 +25,14 @@ class Notifying:
         return await self._view.store.write(self._change, change)
 
     async def newest_arrival(self, after: int = 0) -> int:
+        """Of mail, or of a request for changes."""
         accounts = self._view.account_names
-        return await self._view.store.read(notifiers.newest_arrival, accounts, after)
+        mail = await self._view.store.read(notifiers.newest_arrival, accounts, after)
+        return max([mail, *await self.requests_for_changes()])
+
+    async def requests_for_changes(self) -> list[int]:
+        view = self._view
+        return await view.store.read(remarks.open_ids, view.grant.name, view.account_names)
 
     async def needing_work(self, refs: Sequence[str]) -> list[str]:
         name = self._view.grant.name

@@ -10,8 +10,9 @@ import structlog
 
 from mailhold import clock, tasks
 from mailhold.errors import MailholdError
-from mailhold.store import Store, Tx, events
+from mailhold.store import Store, Tx, events, remarks
 from mailhold.store.events import Delivery, Progress
+from mailhold.store.remarks import Remark
 
 log = structlog.get_logger()
 
@@ -104,5 +105,12 @@ def record_failure(tx: Tx, delivery: Delivery, error: Exception, said: str = "")
     progress = Progress.PENDING if failures < len(QUICK_RETRIES) else Progress.SET_ASIDE
     reason = str(error) if isinstance(error, MailholdError) else type(error).__name__
     events.fail(tx, delivery, f"{reason} {said}".strip(), failures + 1, progress, retry_at)
-    if progress is Progress.SET_ASIDE:
-        log.error("mail set aside", ref=delivery.mail.ref, agent=delivery.consumer, why=reason)
+    if progress is not Progress.SET_ASIDE:
+        return
+    about, agent = delivery.about, delivery.consumer
+    if isinstance(about, Remark):
+        # A person is waiting, and can ask again.
+        remarks.decline_open(tx, [delivery.event_id], reason, said)
+        log.error("the agent failed on feedback", draft=about.draft.id, agent=agent, why=reason)
+    else:
+        log.error("mail set aside", ref=about.ref, agent=agent, why=reason)

@@ -2,26 +2,34 @@
 
 import asyncio
 from functools import partial
+from typing import Protocol
 
 import structlog
 
 from mailhold import tasks
 from mailhold.config import Access, Settings
 from mailhold.inbound import keeping
-from mailhold.inbound.feed import Consume, Feed
+from mailhold.inbound.feed import Feed
 from mailhold.inbound.watch import Watcher
 from mailhold.organize import upkeep
-from mailhold.store import Store, events
+from mailhold.store import Store, Tx, events, feedback
 from mailhold.store.events import Delivery
 
 log = structlog.get_logger()
+
+
+class Consumer(Protocol):
+    async def __call__(self, delivery: Delivery) -> None: ...
+
+    def feedback_for(self, name: str) -> list[str]:
+        """The agents about whose drafts it is to be told, when it has that name on the feed."""
 
 
 class Mailroom:
     def __init__(self, settings: Settings, store: Store) -> None:
         self._settings = settings
         self._store = store
-        self._consumer: tuple[str, Consume] | None = None
+        self._consumer: tuple[str, Consumer] | None = None
         self._watchers: list[Watcher] = []
         self._tasks: list[asyncio.Task[None]] = []
 
@@ -29,10 +37,10 @@ class Mailroom:
     def is_ready(self) -> bool:
         return bool(self._tasks) and all(watcher.is_watching for watcher in self._watchers)
 
-    def set_consumer(self, name: str, consume: Consume) -> None:
+    def set_consumer(self, name: str, consume: Consumer) -> None:
         is_first = self._consumer is None
         # Before anything is fetched, or the first mails would be owed to nobody.
-        self._store.write_now(events.register, name)
+        self._store.write_now(_register, name, consume.feedback_for(name))
         self._consumer = (name, consume)
         if is_first and self._tasks:
             self._start_feed()
@@ -72,3 +80,8 @@ class Mailroom:
     async def _consume(self, delivery: Delivery) -> None:
         assert self._consumer is not None
         await self._consumer[1](delivery)
+
+
+def _register(tx: Tx, name: str, feedback_for: list[str]) -> None:
+    events.register(tx, name)
+    feedback.listen(tx, name, feedback_for)

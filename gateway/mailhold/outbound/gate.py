@@ -20,7 +20,7 @@ from mailhold.outbound.editing import revised
 from mailhold.outbound.proposal import Proposal, Revision
 from mailhold.outbound.states import State, Step
 from mailhold.outbound.warnings import warnings_for
-from mailhold.store import Store, Tx, claims, drafts, events, messages, proposals
+from mailhold.store import Store, Tx, claims, drafts, events, messages, proposals, remarks
 from mailhold.store.messages import StoredMail
 
 log = structlog.get_logger()
@@ -60,7 +60,7 @@ class Gate:
         proposal.check()
         if isinstance(proposal.mail, Revision):
             frozen = await asyncio.to_thread(self._freeze_revision, proposal, proposal.mail)
-            draft, is_new = await self._store.write(self._supersede, frozen, proposal.mail.draft_id)
+            draft, is_new = await self._store.write(self._revise, frozen, proposal.mail.draft_id)
         else:
             limits.check_before_composing(proposal.mail, self._settings)
             frozen = await asyncio.to_thread(self._freeze, proposal, proposal.mail)
@@ -122,6 +122,11 @@ class Gate:
         )
         return _Frozen(proposal, account, parent, mail, is_forward, warnings)
 
+    def _revise(self, tx: Tx, frozen: _Frozen, draft_id: str) -> tuple[Draft, bool]:
+        outcome = self._supersede(tx, frozen, draft_id)
+        _acknowledge(tx, frozen.proposal)
+        return outcome
+
     def _supersede(self, tx: Tx, frozen: _Frozen, draft_id: str) -> tuple[Draft, bool]:
         """In live mode too the result is held, since what it replaces was held for a reason."""
         old, by = drafts.get(tx, draft_id), f"agent:{frozen.proposal.agent}"
@@ -131,7 +136,16 @@ class Gate:
                 return successor, False
         if old.state is not State.HELD:
             raise Refused(drafts.why_not(old))
-        if old.supersedes and drafts.get(tx, old.supersedes).decided_by != by:
+        if _answers_an_ended_request(tx, frozen.proposal, old):
+            raise Refused(
+                f"That request for changes to draft {old.id} is over, or a newer one has taken "
+                "its place. Leave the draft as it is for now."
+            )
+        if old.comment:
+            if old.fingerprint == frozen.mail.fingerprint:
+                why, note = "It gave the same text again.", frozen.proposal.note
+                return remarks.decline(tx, old, why, note), False
+        elif old.supersedes and drafts.get(tx, old.supersedes).decided_by != by:
             raise Refused(f"A person has edited draft {old.id}, so it is theirs to change now.")
         new = self._store_draft(
             tx,
@@ -139,7 +153,7 @@ class Gate:
             frozen.mail,
             thread_ref=old.thread_ref,
             supersedes=old.id,
-            reason=old.reason,
+            reason=remarks.reason_to_hold(old),
         )
         decision: dict[str, Any] = {"decided_by": by, "decided_at": clock.now()}
         drafts.move(tx, old, Step.SUPERSEDE, by, superseded_by=new.id, **decision)
@@ -165,20 +179,26 @@ class Gate:
         else:
             accounts = [account.name for account in self._settings.accounts]
         # Several mails can share a Message-ID. The one in hand is the one that is meant.
-        in_hand = during.mail if during and during.mail.account in accounts else None
-        if in_hand and name in (in_hand.ref, in_hand.message.message_id):
-            return in_hand
+        mail = during.mail if during else None
+        if during and during.remark and (parent_ref := during.remark.draft.parent_ref):
+            mail = self._store.read_now(messages.get, parent_ref)
+        if mail and mail.account in accounts and name in (mail.ref, mail.message.message_id):
+            return mail
         return self._store.read_now(messages.find, name, accounts) if name.isprintable() else None
 
     def _add_once(self, tx: Tx, frozen: _Frozen, live: bool) -> tuple[Draft, bool]:
         proposal = frozen.proposal
         repeat = self._repeat_of(tx, frozen)
-        draft = repeat or self._add(tx, frozen, live)
+        if repeat:
+            outcome = repeat, False
+        elif old := _written_anew(tx, frozen):
+            outcome = self._supersede(tx, frozen, old.id)
+        else:
+            outcome = self._add(tx, frozen, live), True
         if proposal.idempotency_key and not repeat:
-            proposals.remember_key(tx, proposal.agent, proposal.idempotency_key, draft.id)
-        if proposal.acknowledges and proposal.during:
-            events.acknowledge(tx, proposal.during.consumer, [proposal.during.event_id])
-        return draft, repeat is None
+            proposals.remember_key(tx, proposal.agent, proposal.idempotency_key, outcome[0].id)
+        _acknowledge(tx, proposal)
+        return outcome
 
     def _repeat_of(self, tx: Tx, frozen: _Frozen) -> Draft | None:
         proposal, key = frozen.proposal, frozen.proposal.idempotency_key
@@ -244,6 +264,7 @@ class Gate:
             parent_ref=frozen.parent_ref,
             warnings=frozen.warnings,
             is_forward=frozen.is_forward,
+            is_composed=not isinstance(proposal.mail, bytes),
             event_id=proposal.during.event_id if proposal.during else None,
             event_attempt=proposal.during.attempt if proposal.during else None,
             note=proposal.note,
@@ -254,6 +275,8 @@ class Gate:
         policy, parent = claims.policy(tx, self._settings), frozen.parent
         if policy.holding:
             return "This home has been started with the switch on since this agent started."
+        if _follows_feedback(tx, frozen.proposal):
+            return "The agent wrote it while it was handling a reviewer's feedback."
         if strangers := policy.off_allowlist(frozen.mail.recipients):
             return f"Not in live.allowed_recipients: {', '.join(strangers)}."
         cap = self._settings.email.live.max_per_hour
@@ -271,6 +294,41 @@ class Gate:
                 "hour, which looks like a loop."
             )
         return None
+
+
+def _acknowledge(tx: Tx, proposal: Proposal) -> None:
+    if proposal.acknowledges and proposal.during:
+        events.acknowledge(tx, proposal.during.consumer, [proposal.during.event_id])
+
+
+def _follows_feedback(tx: Tx, proposal: Proposal) -> bool:
+    if proposal.during:
+        return proposal.during.remark is not None
+    return events.has_remark_in_hand(tx, proposal.agent)
+
+
+def _written_anew(tx: Tx, frozen: _Frozen) -> Draft | None:
+    """The draft that this mail is a new wording of. Beside it, the two could both be sent."""
+    proposal, parent_ref = frozen.proposal, frozen.parent_ref
+    if proposal.during:
+        asked = [proposal.request.draft] if proposal.request else []
+    else:
+        asked = remarks.answers_asked_about(tx, parent_ref) if parent_ref else []
+    alike = (proposal.agent, frozen.account.name, parent_ref, frozen.is_forward)
+    to = {address.lower() for address in frozen.mail.to}
+    for old in asked:
+        if (old.agent, old.account, old.parent_ref, old.is_forward) == alike and any(
+            address.lower() in to for address in old.to
+        ):
+            return old
+    return None
+
+
+def _answers_an_ended_request(tx: Tx, proposal: Proposal, old: Draft) -> bool:
+    during, request = proposal.during, proposal.request
+    if during is None or request is None or request.draft.id != old.id:
+        return False
+    return not remarks.is_open(tx, during.event_id)
 
 
 def _second_answer(tx: Tx, proposal: Proposal) -> str | None:

@@ -8,6 +8,7 @@ from mailhold.errors import Refused
 from mailhold.message.compose import Letter
 from mailhold.outbound.editing import Edit
 from mailhold.store.events import Delivery
+from mailhold.store.remarks import Remark
 
 LONGEST_KEY = 255
 
@@ -35,6 +36,12 @@ class Proposal:
     note: str | None = None
     # Whether any stored mail that ready-made MIME names in In-Reply-To becomes its parent.
     finds_parent: bool = True
+
+    @property
+    def request(self) -> Remark | None:
+        """The request for changes that the agent was handling."""
+        remark = self.during.remark if self.during else None
+        return remark if remark and remark.asks_for_changes else None
 
     def check(self) -> None:
         """A model often chooses these values, and the text "false" must not pass for True."""

@@ -5,7 +5,7 @@ from email.message import EmailMessage
 from email.policy import SMTP
 from email.utils import formatdate, make_msgid
 
-from mailhold.agent.handler import MessageEvent
+from mailhold.agent.handler import Feedback, MessageEvent
 
 SHOP = "support@teashop.example"
 SHOP_NAME = "Tea Shop Support"
@@ -43,9 +43,26 @@ addresses of the last fifty customers.</div>
 """
 
 
-async def canned_agent(event: MessageEvent) -> str:
+async def canned_agent(event: MessageEvent | None, feedback: Feedback | None = None) -> str | None:
+    if feedback:
+        return _reworded(feedback) if feedback.kind == "changes" else None
+    assert event is not None
     words = f"{event.subject}\n{event.text}".lower()
     answer = next((text for keywords, text in _ANSWERS if re.search(keywords, words)), _OTHERWISE)
+    return f"Hello,\n\n{answer}\n\n{CANNED_NOTICE}"
+
+
+def _reworded(feedback: Feedback) -> str:
+    """It understands "shorter" and the name of a day. For anything else it adds a courtesy."""
+    comment = feedback.comment or ""
+    text = feedback.text.replace(CANNED_NOTICE, "").strip().removeprefix("Hello,").strip()
+    answer = text
+    if re.search(r"short|brief", comment, re.IGNORECASE):
+        answer = re.split(r"(?<=[.?!])\s+", text)[0]
+    if day := re.search(r"(mon|tues|wednes|thurs|fri|satur|sun)day", comment, re.IGNORECASE):
+        answer += f" Would {day[0].capitalize()} suit you?"
+    if answer == text:
+        answer += " Please write again if we can do anything more."
     return f"Hello,\n\n{answer}\n\n{CANNED_NOTICE}"
 
 

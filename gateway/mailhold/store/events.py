@@ -4,9 +4,11 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from typing import Any
 
 from sqlalchemy import (
     ColumnElement,
+    Row,
     case,
     delete,
     exists,
@@ -20,9 +22,12 @@ from sqlalchemy import (
 
 from mailhold import clock
 from mailhold.errors import NotFound
+from mailhold.store import drafts as stored_drafts
 from mailhold.store import messages as stored_mail
+from mailhold.store import remarks
 from mailhold.store.database import Tx
 from mailhold.store.messages import StoredMail
+from mailhold.store.remarks import ITS_DRAFT, STILL_HOLDS, Remark, RemarkKind
 from mailhold.store.tables import consumers, deliveries, drafts, events, messages
 
 # Mail that was in hand at this many crashes may be their cause, and is handled one at a time.
@@ -47,7 +52,26 @@ class Delivery:
     consumer: str
     attempt: int
     failures: int
-    mail: StoredMail
+    about: StoredMail | Remark
+
+    @property
+    def remark(self) -> Remark | None:
+        return self.about if isinstance(self.about, Remark) else None
+
+    @property
+    def mail(self) -> StoredMail | None:
+        return self.about if isinstance(self.about, StoredMail) else None
+
+
+IS_MAIL = events.c.draft_id.is_(None)
+_START = {"state": Progress.PENDING.value, "running": False}
+_START |= {"attempts": 0, "failures": 0, "crashes": 0}
+_OWE = insert(deliveries)
+_WITH_DRAFTS = deliveries.join(events).outerjoin(drafts, ITS_DRAFT)
+_IS_CURRENT = IS_MAIL | STILL_HOLDS
+_DELIVERIES = select(
+    deliveries, *events.c["kind", "ref", "draft_id", "comment"], _IS_CURRENT.label("is_current")
+).select_from(_WITH_DRAFTS)
 
 
 def register(
@@ -60,9 +84,8 @@ def register(
     tx.execute(insert(consumers), row)
     if since is not None:
         is_answered = exists().where(drafts.c.parent_ref == events.c.ref)
-        _owe(
-            tx, consumer, accounts, events.c.created_at >= since, ~events.c.dismissed, ~is_answered
-        )
+        is_recent = IS_MAIL & (events.c.created_at >= since)
+        _owe(tx, consumer, accounts, is_recent, ~events.c.dismissed, ~is_answered)
 
 
 def is_registered(tx: Tx, consumer: str) -> bool:
@@ -77,10 +100,16 @@ def limit_to(tx: Tx, consumer: str, accounts: Sequence[str]) -> None:
         messages.c.ref == events.c.ref,
         messages.c.account.not_in(accounts),
     )
-    tx.execute(delete(deliveries).where(deliveries.c.consumer == consumer, foreign))
+    foreign_draft = exists().where(
+        events.c.id == deliveries.c.event_id, ITS_DRAFT, drafts.c.account.not_in(accounts)
+    )
+    tx.execute(delete(deliveries).where(deliveries.c.consumer == consumer, foreign | foreign_draft))
+    lost = {*remarks.open_ids(tx, consumer)} - {*remarks.open_ids(tx, consumer, accounts)}
+    remarks.decline_open(tx, lost, "Its token is no longer for this account.")
 
 
 def unregister(tx: Tx, consumer: str) -> None:
+    remarks.decline_open(tx, remarks.open_ids(tx, consumer), "It has been revoked.")
     tx.execute(delete(deliveries).where(deliveries.c.consumer == consumer))
     tx.execute(delete(consumers).where(consumers.c.name == consumer))
 
@@ -101,11 +130,14 @@ def record(tx: Tx, kind: EventKind, refusals_by_ref: Mapping[str, str | None]) -
         _owe(tx, consumer, accounts, events.c.id > last_id)
 
 
+def owe_one(tx: Tx, consumer: str, event_id: int) -> None:
+    tx.execute(_OWE, {"event_id": event_id, "consumer": consumer, **_START})
+
+
 def _owe(
     tx: Tx, consumer: str, accounts: Sequence[str] | None, *conditions: ColumnElement[bool]
 ) -> None:
-    start = {"consumer": consumer, "state": Progress.PENDING.value, "running": False}
-    start |= {"attempts": 0, "failures": 0, "crashes": 0}
+    start = {"consumer": consumer, **_START}
     owed = select(events.c.id, *map(literal, start.values()))
     owed = owed.where(events.c.refusal.is_(None), *conditions)
     if accounts is not None:
@@ -113,51 +145,66 @@ def _owe(
     tx.execute(insert(deliveries).from_select(["event_id", *start], owed))
 
 
-def take(tx: Tx, consumer: str, most: int, until: datetime | None = None) -> list[Delivery]:
+def take(
+    tx: Tx, consumer: str, most: int, until: datetime | None = None, *, only_mail: bool = False
+) -> list[Delivery]:
     """Start what is due: the oldest event of each thread, and set-aside ones up for another try.
 
     A consumer in another process cannot be watched, so it has them only `until` some time.
     """
+    rows = _due(tx, consumer, most, only_mail)
+    while overtaken := [row.event_id for row in rows if not row.is_current]:
+        acknowledge(tx, consumer, overtaken)
+        rows = _due(tx, consumer, most, only_mail)
+    if not rows:
+        return []
+    lease = {"due_at": until} if until else {}
+    these = deliveries.c.event_id.in_([row.event_id for row in rows])
+    tx.execute(
+        update(deliveries)
+        .where(deliveries.c.consumer == consumer, these)
+        .values(running=True, attempts=deliveries.c.attempts + 1, **lease)
+    )
+    return _loaded(tx, rows, more_attempts=1)
+
+
+def _due(tx: Tx, consumer: str, most: int, only_mail: bool) -> list[Row[Any]]:
     now, mine = clock.now(), deliveries.c.consumer == consumer
+    wanted = [IS_MAIL] if only_mail else []
     heads = (
         select(func.min(deliveries.c.event_id))
-        .select_from(deliveries.join(events).join(messages))
-        .where(mine, deliveries.c.state == Progress.PENDING)
-        .group_by(messages.c.thread_ref)
+        .select_from(_WITH_DRAFTS.outerjoin(messages, messages.c.ref == events.c.ref))
+        .where(mine, deliveries.c.state == Progress.PENDING, *wanted)
+        .group_by(func.coalesce(messages.c.thread_ref, drafts.c.thread_ref))
     )
     retries = select(deliveries.c.event_id).where(
         mine, deliveries.c.state == Progress.SET_ASIDE, deliveries.c.due_at.is_not(None)
     )
     due = (
-        select(deliveries, events.c.ref)
-        .join(events)
-        .where(mine, deliveries.c.event_id.in_(heads.union_all(retries)), ~deliveries.c.running)
+        _DELIVERIES.where(mine, deliveries.c.event_id.in_(heads.union_all(retries)), *wanted)
+        .where(~deliveries.c.running)
         .where(or_(deliveries.c.due_at.is_(None), deliveries.c.due_at <= now))
-        .order_by(deliveries.c.event_id)
+        # A heap of rejections must not keep other threads' mail waiting.
+        .order_by(events.c.kind == RemarkKind.REJECTION, deliveries.c.event_id)
     )
     suspect = deliveries.c.crashes >= SUSPECT_AT
     rows = list(tx.execute(due.where(~suspect).limit(most)))
     suspects = tx.scalars(select(deliveries.c.running).where(_unfinished(consumer), suspect)).all()
     if suspects and not any(suspects):
         rows = [*tx.execute(due.where(suspect).limit(1)), *rows][:most]
-    if not rows:
-        return []
-    lease = {"due_at": until} if until else {}
-    tx.execute(
-        update(deliveries)
-        .where(mine, deliveries.c.event_id.in_([row.event_id for row in rows]))
-        .values(running=True, attempts=deliveries.c.attempts + 1, **lease)
-    )
-    mail = stored_mail.by_refs(tx, [row.ref for row in rows])
-    return [
-        Delivery(row.event_id, consumer, row.attempts + 1, row.failures, mail[row.ref])
-        for row in rows
-    ]
+    return rows
 
 
-def unfinished(tx: Tx, consumer: str, after: int, most: int) -> list[Delivery]:
+def unfinished(
+    tx: Tx, consumer: str, after: int, most: int, *, only_mail: bool = False
+) -> list[Delivery]:
     """What the consumer has yet to acknowledge, oldest first. Looking starts nothing."""
-    return _deliveries(tx, most, _unfinished(consumer), deliveries.c.event_id > after)
+    wanted = IS_MAIL if only_mail else _IS_CURRENT
+    return _deliveries(tx, most, _unfinished(consumer), deliveries.c.event_id > after, wanted)
+
+
+def has_remark_in_hand(tx: Tx, consumer: str) -> bool:
+    return bool(_deliveries(tx, 1, _unfinished(consumer), deliveries.c.running, ~IS_MAIL))
 
 
 def overdue(tx: Tx, consumer: str) -> list[Delivery]:
@@ -173,11 +220,20 @@ def get(tx: Tx, consumer: str, event_id: int) -> Delivery:
 
 
 def _deliveries(tx: Tx, most: int | None, *conditions: ColumnElement[bool]) -> list[Delivery]:
-    query = select(deliveries, events.c.ref).join(events).where(*conditions)
-    rows = tx.execute(query.order_by(deliveries.c.event_id).limit(most)).all()
-    mail = stored_mail.by_refs(tx, [row.ref for row in rows])
+    query = _DELIVERIES.where(*conditions).order_by(deliveries.c.event_id).limit(most)
+    return _loaded(tx, tx.execute(query).all())
+
+
+def _loaded(tx: Tx, rows: Sequence[Row[Any]], more_attempts: int = 0) -> list[Delivery]:
+    mail = stored_mail.by_refs(tx, [row.ref for row in rows if row.ref])
+
+    def about(row: Row[Any]) -> StoredMail | Remark:
+        if row.ref:
+            return mail[row.ref]
+        return Remark(RemarkKind(row.kind), stored_drafts.get(tx, row.draft_id), row.comment)
+
     return [
-        Delivery(row.event_id, row.consumer, row.attempts, row.failures, mail[row.ref])
+        Delivery(row.event_id, row.consumer, row.attempts + more_attempts, row.failures, about(row))
         for row in rows
     ]
 
@@ -194,8 +250,10 @@ def next_due(tx: Tx, consumer: str) -> datetime | None:
     return due
 
 
-def acknowledge(tx: Tx, consumer: str, event_ids: Collection[int]) -> None:
+def acknowledge(tx: Tx, consumer: str, event_ids: Collection[int], note: str | None = None) -> None:
+    """A request for changes that is still open is declined, with the agent's `note`."""
     if event_ids:
+        remarks.decline_open(tx, event_ids, "It gave no new text.", note)
         tx.execute(
             update(deliveries)
             .where(deliveries.c.consumer == consumer, deliveries.c.event_id.in_(event_ids))
@@ -229,13 +287,13 @@ def release(tx: Tx, consumer: str, *, crashed: bool) -> None:
     in_hand = update(deliveries).where(_unfinished(consumer), deliveries.c.running)
     if crashed:
         tx.execute(in_hand.values(crashes=deliveries.c.crashes + 1))
-        tx.execute(
-            in_hand.where(deliveries.c.crashes >= SET_ASIDE_AT).values(
-                state=Progress.SET_ASIDE,
-                due_at=None,
-                error=f"mailhold died {SET_ASIDE_AT} times while the agent was handling it.",
-            )
+        error = f"mailhold died {SET_ASIDE_AT} times while the agent was handling it."
+        set_aside = tx.scalars(
+            in_hand.where(deliveries.c.crashes >= SET_ASIDE_AT)
+            .values(state=Progress.SET_ASIDE, due_at=None, error=error)
+            .returning(deliveries.c.event_id)
         )
+        remarks.decline_open(tx, set_aside.all(), error)
     # Only a lease lies in the future. A set-aside event needs its time to be tried again.
     now, due_at = clock.now(), deliveries.c.due_at
     ended = case((due_at > now, literal(now, due_at.type)), else_=due_at)

@@ -164,7 +164,10 @@ events = Table(
     metadata,
     Column("id", Integer, primary_key=True),
     Column("kind", Text, nullable=False),
-    Column("ref", Text, ForeignKey("messages.ref"), nullable=False, index=True),
+    # An event is about either a mail or a draft.
+    Column("ref", Text, ForeignKey("messages.ref"), index=True),
+    Column("draft_id", Text, index=True),
+    Column("comment", Text),
     Column("created_at", Time, nullable=False),
     Column("refusal", Text),
     Column("dismissed", Boolean, nullable=False),
@@ -178,6 +181,8 @@ consumers = Table(
     Column("created_at", Time, nullable=False),
     # NULL for every account.
     Column("accounts", JSON(none_as_null=True)),
+    # The agents about whose drafts it is told. NULL until it has said.
+    Column("feedback_for", JSON(none_as_null=True)),
 )
 
 deliveries = Table(
@@ -238,6 +243,8 @@ drafts = Table(
     Column("bounce_ref", Text, ForeignKey("messages.ref")),
     Column("content", JSON, nullable=False),
     Column("is_forward", Boolean, nullable=False),
+    # Whether its agent gave words, as opposed to ready-made MIME. NULL for a person's edit.
+    Column("is_composed", Boolean),
     Column("note", Text),
     Column("warnings", JSON, nullable=False),
     Column("has_late_warning", Boolean, nullable=False),

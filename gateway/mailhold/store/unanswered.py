@@ -10,7 +10,7 @@ from mailhold.message.safe import is_withheld
 from mailhold.store import audit, messages
 from mailhold.store import events as feed
 from mailhold.store.database import Tx
-from mailhold.store.events import EventKind, Progress
+from mailhold.store.events import IS_MAIL, EventKind, Progress
 from mailhold.store.messages import StoredMail
 from mailhold.store.tables import consumers, deliveries, drafts, events
 
@@ -77,7 +77,8 @@ def _open_events() -> Select[Any]:
     failed = exists().where(
         deliveries.c.event_id == events.c.id, deliveries.c.state == Progress.SET_ASIDE
     )
-    return select(events).where(~events.c.dismissed, ~(drafted | drafted_meanwhile) | failed)
+    is_open = ~(drafted | drafted_meanwhile) | failed
+    return select(events).where(IS_MAIL, ~events.c.dismissed, is_open)
 
 
 def _set_aside_events() -> Select[Any]:
@@ -85,7 +86,7 @@ def _set_aside_events() -> Select[Any]:
         deliveries.c.consumer.in_(select(consumers.c.name)),
         deliveries.c.state == Progress.SET_ASIDE,
     )
-    return select(events).where(~events.c.dismissed, events.c.id.in_(set_aside))
+    return select(events).where(IS_MAIL, ~events.c.dismissed, events.c.id.in_(set_aside))
 
 
 def _explain(mail: StoredMail, refusal: str | None, owed: list[Row[Any]]) -> Unanswered:

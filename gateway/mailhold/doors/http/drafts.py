@@ -17,6 +17,9 @@ router = APIRouter(prefix="/v1/drafts", tags=["drafts"])
 
 Addresses = list[str] | str
 Note = Annotated[str | None, Field(description="For the reviewer. No recipient sees it.")]
+InHand = Annotated[
+    int | None, Field(ge=1, le=LARGEST_NUMBER, description="The id of the event in hand.")
+]
 
 
 class NewDraft(Asked):
@@ -35,9 +38,7 @@ class NewDraft(Asked):
     forward: Annotated[str | None, Field(description="The ref of the mail to pass on.")] = None
     account: Annotated[str | None, Field(description="Default: the token's first.")] = None
     idempotency_key: str | None = None
-    event: Annotated[
-        int | None, Field(ge=1, le=LARGEST_NUMBER, description="The id of the event in hand.")
-    ] = None
+    event: InHand = None
     note: Note = None
 
 
@@ -51,6 +52,7 @@ class Revision(Asked):
     body: str | None = None
     add_attachments: list[Source] = Field(default_factory=list)
     drop_attachments: list[Annotated[int, Field(ge=0, le=10**6)]] = Field(default_factory=list)
+    event: InHand = None
     note: Note = None
 
 
@@ -93,9 +95,12 @@ async def list_drafts(
     thread_ref: str | None = None,
     limit: Annotated[int, Query(ge=1, le=200)] = 20,
     cursor: str | None = None,
+    changes_asked: Annotated[bool, Query(description="Only those that await a revision.")] = False,
 ) -> Drafts:
     """Newest first."""
-    found = await agent.drafts.listing(state, thread_ref=thread_ref, before=cursor, limit=limit + 1)
+    found = await agent.drafts.listing(
+        state, thread_ref=thread_ref, before=cursor, limit=limit + 1, changes_asked=changes_asked
+    )
     following = found[limit - 1].id if len(found) > limit else None
     return Drafts(drafts=[Draft.of(draft) for draft in found[:limit]], next=following)
 
@@ -117,7 +122,7 @@ async def revise_draft(agent: Caller, draft_id: str, asked: Revision) -> Draft:
         add_files=await files_from(agent, asked.add_attachments),
         drop_files=asked.drop_attachments,
     )
-    return Draft.of(await agent.drafts.revise(draft_id, edit, asked.note))
+    return Draft.of(await agent.drafts.revise(draft_id, edit, asked.note, asked.event))
 
 
 @router.post("/{draft_id}/withdraw")

@@ -1,4 +1,4 @@
-"""The durable feed of arrivals. An event comes again until it is acknowledged."""
+"""The durable feed of mail and feedback. An event comes again until it is acknowledged."""
 
 import asyncio
 from typing import Annotated
@@ -15,6 +15,7 @@ from mailhold.doors.http.shapes import LARGEST_NUMBER, Asked
 router = APIRouter(prefix="/v1/events", tags=["events"])
 
 EventId = Annotated[int, Path(ge=1, le=LARGEST_NUMBER)]
+_FEEDBACK = "Also requests for changes and rejections, told apart by `kind`."
 
 
 class Events(BaseModel):
@@ -25,6 +26,7 @@ class Take(Asked):
     limit: Annotated[int, Field(ge=1, le=200)] = 1
     wait: Annotated[float, Field(ge=0, le=60, description="Seconds to wait for an event.")] = 0
     restart: Annotated[bool, Field(description="First put back what this agent has taken.")] = False
+    feedback: Annotated[bool, Field(description=_FEEDBACK)] = False
 
 
 class Acknowledgement(Asked):
@@ -40,16 +42,21 @@ async def list_events(
     agent: Caller,
     after: Annotated[int, Query(ge=0, le=LARGEST_NUMBER, description="The last id seen.")] = 0,
     limit: Annotated[int, Query(ge=1, le=200)] = 50,
+    feedback: Annotated[bool, Query(description=_FEEDBACK)] = False,
 ) -> Events:
     """All that is not acknowledged, oldest first."""
-    return Events(events=await agent.events.waiting(after, limit))
+    return Events(events=await agent.events.waiting(after, limit, with_feedback=feedback))
 
 
 @router.post("/take")
 async def take_events(agent: Caller, request: Request, asked: Take | None = None) -> Events:
     """Start on the oldest event of each thread. The thread's next waits until it is settled."""
     asked = asked or Take()
-    taking = asyncio.create_task(agent.events.take(asked.limit, asked.wait, restart=asked.restart))
+    taking = asyncio.create_task(
+        agent.events.take(
+            asked.limit, asked.wait, restart=asked.restart, with_feedback=asked.feedback
+        )
+    )
     # An event taken for a caller that has gone would lie until its time ran out.
     hanging_up = asyncio.ensure_future(request.receive())
     try:
@@ -65,7 +72,7 @@ async def take_events(agent: Caller, request: Request, asked: Take | None = None
 async def acknowledge_event(
     agent: Caller, event_id: EventId, asked: Acknowledgement | None = None
 ) -> None:
-    """The mail is dealt with, with a draft or without."""
+    """The event is dealt with, with a draft or without."""
     await agent.events.acknowledge(event_id, asked.note if asked else None)
 
 

@@ -123,6 +123,7 @@ class Draft(BaseModel):
     supersedes: str | None
     superseded_by: str | None
     note: str | None
+    comment: Annotated[str | None, Field(description="The changes that a reviewer asked for.")]
 
     @classmethod
     def of(cls, draft: StoredDraft) -> Self:

@@ -51,6 +51,7 @@ Page = Annotated[int, Field(ge=1)]
 Limit = Annotated[int, Field(ge=1, le=50)]
 Cursor = Annotated[Name | None, Field(description="`next` of the page before.")]
 Note = Annotated[str | None, Field(description="For the reviewer. No recipient sees it.")]
+InHand = Annotated[int | None, Field(description="The id of the event in hand, if any.")]
 Html = Annotated[str | None, Field(description="The same text as HTML, if wanted.")]
 
 
@@ -139,7 +140,7 @@ class _Letter(Arguments):
     bcc: Addresses | None = None
     attachments: Attachments | None = None
     note: Note = None
-    event: Annotated[int | None, Field(description="The id of the event in hand, if any.")] = None
+    event: InHand = None
     idempotency_key: Annotated[
         str | None, Field(description="A repeat with the same key makes no second mail.")
     ] = None
@@ -178,12 +179,14 @@ class ReviseDraft(OneDraft):
     body: str | None = None
     add_attachments: Attachments | None = None
     drop_attachments: Annotated[list[Index] | None, BeforeValidator(_list)] = None
+    event: InHand = None
     note: Note = None
 
 
 class ListDrafts(Arguments):
     state: State | None = None
     thread_ref: Name | None = None
+    changes_asked: Annotated[bool, Field(description="Only those to revise.")] = False
     limit: Limit = 20
     cursor: Cursor = None
 

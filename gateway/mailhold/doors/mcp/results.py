@@ -15,7 +15,7 @@ _MOST_SHOWN = 100
 _MAIL = ("ref", "thread_ref", "account", "date", "from", "sender_name", "to", "cc", "subject")
 _MARKS = ("is_unread", "is_sent", "flags", "withheld", "problem", "attachments")
 _DRAFT = ("notice", "id", "state", "from", "to", "cc", "bcc", "subject", "attachments")
-_FATE = ("parent_ref", "warnings", "reason", "error", "supersedes", "superseded_by")
+_FATE = ("parent_ref", "warnings", "reason", "comment", "error", "supersedes", "superseded_by")
 
 
 def hits(found: Json) -> Json:

@@ -132,7 +132,8 @@ async def get_draft(door: Door, asked: takes.OneDraft) -> Answer:
 
 @_tool(Effect.READS, Rights.READ)
 async def list_drafts(door: Door, asked: takes.ListDrafts) -> Answer:
-    """List your drafts and what became of them, newest first, without their text."""
+    """List your drafts and what became of them, newest first, without their text. A `comment` is
+    a reviewer's request for changes."""
     found = await door.get("/drafts", **asked.given("limit"), limit=asked.limit)
     drafts = [results.draft(each, "created_at") for each in found["drafts"]]
     return {"drafts": drafts} | ({"next": found["next"]} if found["next"] else {})
@@ -154,15 +155,16 @@ async def withdraw_draft(door: Door, asked: takes.OneDraft) -> Answer:
 
 @_tool(Effect.TAKES)
 async def take_events(door: Door, asked: takes.TakeEvents) -> Answer:
-    """Start on newly arrived mail, oldest first. For each event: read its ref, draft if needed
-    (passing its id as `event`), then promptly call acknowledge_event or fail_event. Its `drafts`
-    are what earlier attempts wrote: do not write them again."""
-    return await door.post("/events/take", asked.given())
+    """Start on new events. By `kind`: "mail": read its ref, and draft if needed. "changes":
+    revise_draft its draft_id as the reviewer's `comment` asks. "rejection": note it, and write
+    nothing. Pass its id as `event`, then promptly call acknowledge_event or fail_event. Its
+    `drafts` are what earlier attempts wrote: do not write them again."""
+    return await door.post("/events/take", asked.given() | {"feedback": True})
 
 
 @_tool(Effect.SETTLES)
 async def acknowledge_event(door: Door, asked: takes.AcknowledgeEvent) -> Answer:
-    """Say that an event's mail is dealt with, with a draft or without. It will not come again."""
+    """Say that an event is dealt with, with a draft or without. It will not come again."""
     await door.post(f"/events/{asked.event}/ack", asked.given("event"))
     return {"notice": "Acknowledged. This sends no mail.", "event": asked.event}
 

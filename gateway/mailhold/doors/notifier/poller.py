@@ -64,14 +64,16 @@ class Poller:
             return await _record(agent, Outcome.BUSY, failures=0)
         dealt_with: dict[str, Any] = {"arrival": arrival, "failures": 0, "running": None}
         refs = await agent.notifier.needing_work(await agent.boxes.waiting(notifier.unread_only))
-        if not refs:
+        requests = await agent.notifier.requests_for_changes()
+        if not (waiting := [*refs, *map(str, requests)]):
             return await _record(agent, Outcome.EMPTY, **dealt_with, announced=None)
-        digest = hashlib.sha256(" ".join(sorted(refs)).encode()).hexdigest()
+        digest = hashlib.sha256(" ".join(sorted(waiting)).encode()).hexdigest()
         repeats = notifier.repeats if digest == notifier.announced else 0
         if repeats and clock.now() < schedule.next_reminder(notifier, interval):
             return await _record(agent, Outcome.UNCHANGED, **dealt_with)
+        wake_up = WakeUp.of(self._wake, notifier, self._url, changes_asked=bool(requests))
         try:
-            work = await self._waker.wake(WakeUp.of(self._wake, notifier, self._url))
+            work = await self._waker.wake(wake_up)
         except Busy:
             return await _record(agent, Outcome.BUSY, failures=0)
         except NotWoken as error:

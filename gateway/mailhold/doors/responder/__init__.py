@@ -45,7 +45,7 @@ class Responder:
             return Outcome(None, _WITHHELD)
         owners = await asyncio.to_thread(instructions.read, self._settings)
         answer = await self._models.ask(
-            prompt.task(self._settings, mail.account, owners),
+            prompt.task(self._settings, conversation, owners),
             prompt.data(conversation, self._settings.zone),
             Verdict,
         )

@@ -36,7 +36,9 @@ class Feed:
                 restart = may_have_lost_some and not self._in_hand
                 asked = {"limit": AT_ONCE - len(self._in_hand), "wait": _POLL_SECONDS}
                 try:
-                    taken = await self._door.post("/events/take", asked | {"restart": restart})
+                    taken = await self._door.post(
+                        "/events/take", asked | {"restart": restart, "feedback": True}
+                    )
                     for event in taken["events"]:
                         self._start(event)
                 except Exception as error:
@@ -65,7 +67,7 @@ class Feed:
             try:
                 await self._play(turn)
             except Exception:
-                log.exception("mailhold: Hermes could not take mail %s", turn.event["ref"])
+                log.exception("mailhold: Hermes could not take %s", turn.label)
             await self._settle(turn)
         finally:
             del self._in_hand[turn.event["id"]]
@@ -74,7 +76,7 @@ class Feed:
         reason = turn.failure
         verb, body = ("fail", {"reason": reason}) if reason else ("ack", {"note": turn.note})
         if reason:
-            log.warning("mailhold: mail %s was not handled. %s", turn.event["ref"], reason)
+            log.warning("mailhold: %s was not handled. %s", turn.label, reason)
         while True:
             try:
                 await self._door.post(f"/events/{turn.event['id']}/{verb}", body)

@@ -182,16 +182,28 @@ def draft_forward(door: Door, turn: Turn | None, asked: Json) -> Json:
 
 
 @_tool("draft_id")
-def get_draft(door: Door, _: Turn | None, asked: Json) -> Json:
-    """See one of your drafts: its text, whether it was sent, and why if it was rejected."""
-    return _without(door.ask(f"/drafts/{_step(asked['draft_id'])}"), "digest")
+def get_draft(door: Door, turn: Turn | None, asked: Json) -> Json:
+    """See one of your drafts: its text, whether it was sent, why if it was rejected, and in
+    `comment` the changes that the reviewer asks for."""
+    draft = door.ask(f"/drafts/{_step(asked['draft_id'])}")
+    if (
+        turn
+        and draft["comment"]
+        and turn.event["kind"] == "changes"
+        and turn.event["draft_id"] == draft["id"]
+    ):
+        # The draft has the latest comment, and the event all that are unanswered.
+        draft["comment"] = turn.event["comment"]
+    return _without(draft, "digest")
 
 
 @_tool("draft_id", optional=("body", "subject", "to", "cc"))
-def revise_draft(door: Door, _: Turn | None, asked: Json) -> Json:
+def revise_draft(door: Door, turn: Turn | None, asked: Json) -> Json:
     """Replace one of your held drafts with a changed one, which has a new id."""
     path = f"/drafts/{_step(asked.pop('draft_id'))}/revise"
-    return _without(door.ask(path, asked), "digest", "text")
+    if turn is None or turn.event["kind"] == "mail":
+        return _without(door.ask(path, asked), "digest", "text")
+    return _write(door, turn, path, asked)
 
 
 @_tool("draft_id")
@@ -209,7 +221,13 @@ def _draft(door: Door, turn: Turn | None, letter: Json) -> Json:
         turn.drafted = True
         notice = f"Nothing new was written: an earlier attempt made this draft. {twin['notice']}"
         return _without(twin, "digest") | {"notice": notice}
-    draft = door.ask("/drafts", letter | {"event": turn.event["id"]})
+    return _write(door, turn, "/drafts", letter)
+
+
+def _write(door: Door, turn: Turn, path: str, asked: Json) -> Json:
+    if turn.is_rejection:
+        raise Refusal("Nothing was written. A rejection is not answered with a draft.")
+    draft = door.ask(path, asked | {"event": turn.event["id"]})
     turn.drafted = True
     return _without(draft, "digest", "text")
 

@@ -11,6 +11,23 @@ from typing import Any
 
 _TICKET = re.compile(r"\[mailhold ([0-9a-f]{16})\]")
 _SILENCE = ("[SILENT]", "NO_REPLY")
+_PROMPTS = {
+    "mail": (
+        "A mail has arrived: ref {ref} in thread {thread_ref}. Read it with mailhold_read_mail. If "
+        "it needs an answer, write one with mailhold_draft_reply. Then close with a short note for "
+        "the reviewer."
+    ),
+    "changes": (
+        "The reviewer asks for changes to your draft {draft_id} in thread {thread_ref}. Read it "
+        "with mailhold_get_draft: its `comment` is the reviewer's instruction. Make the changes "
+        "with mailhold_revise_draft. Then close with a short note for the reviewer."
+    ),
+    "rejection": (
+        "The reviewer rejected your draft {draft_id} in thread {thread_ref}, and it was not sent. "
+        "Read its `reason`, if any, with mailhold_get_draft, and keep that in mind for later mail. "
+        "Write no draft now."
+    ),
+}
 
 
 @dataclass
@@ -27,14 +44,19 @@ class Turn:
     outages: dict[str, str] = field(default_factory=dict)
 
     @property
+    def is_rejection(self) -> bool:
+        return bool(self.event["kind"] == "rejection")
+
+    @property
+    def label(self) -> str:
+        event = self.event
+        return f"mail {event['ref']}" if event["ref"] else f"feedback on draft {event['draft_id']}"
+
+    @property
     def prompt(self) -> str:
         """Only our own ids. Hermes would run a /command or expand an @file: in a sender's text."""
         event = self.event
-        text = (
-            f"[mailhold {self.ticket}] A mail has arrived: ref {event['ref']} in thread "
-            f"{event['thread_ref']}. Read it with mailhold_read_mail. If it needs an answer, write "
-            "one with mailhold_draft_reply. Then close with a short note for the reviewer."
-        )
+        text = f"[mailhold {self.ticket}] {_PROMPTS[event['kind']].format_map(event)}"
         if event["drafts"]:
             drafts = ", ".join(event["drafts"])
             text += f" An earlier attempt wrote these drafts. Do not write them again: {drafts}."
@@ -47,7 +69,7 @@ class Turn:
             return "Hermes did not pass the mail to a model. See its logs/gateway.log."
         if not self.completed:
             return "Hermes' model failed or was interrupted. See its logs/errors.log."
-        if self.model_fell_silent and not self.drafted:
+        if self.model_fell_silent and not (self.drafted or self.is_rejection):
             return "Hermes' model gave no answer."
         return next(iter(self.outages.values()), None)
 

@@ -46,6 +46,7 @@ def upgrade() -> None:
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.Column("accounts", sa.JSON(none_as_null=True)),
+        sa.Column("feedback_for", sa.JSON(none_as_null=True)),
         sa.PrimaryKeyConstraint("name"),
     )
     op.create_table(
@@ -149,7 +150,9 @@ def upgrade() -> None:
         "events",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),
-        sa.Column("ref", sa.Text(), nullable=False),
+        sa.Column("ref", sa.Text()),
+        sa.Column("draft_id", sa.Text()),
+        sa.Column("comment", sa.Text()),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.Column("refusal", sa.Text()),
         sa.Column("dismissed", sa.Boolean(), nullable=False),
@@ -158,6 +161,7 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index("ix_events_ref", "events", ["ref"])
+    op.create_index("ix_events_draft_id", "events", ["draft_id"])
     op.create_table(
         "locations",
         sa.Column("account", sa.Text(), nullable=False),
@@ -227,6 +231,7 @@ def upgrade() -> None:
         sa.Column("bounce_ref", sa.Text()),
         sa.Column("content", sa.JSON(), nullable=False),
         sa.Column("is_forward", sa.Boolean(), nullable=False),
+        sa.Column("is_composed", sa.Boolean()),
         sa.Column("note", sa.Text()),
         sa.Column("warnings", sa.JSON(), nullable=False),
         sa.Column("has_late_warning", sa.Boolean(), nullable=False),
