@@ -2,7 +2,6 @@ import pytest
 
 from mailhold.approvals import slack
 from mailhold.approvals.chat.visitor import Visitor
-from mailhold.config.chats import SlackLogin
 from tests.support.chats.slack import open_chat
 
 
@@ -30,8 +29,12 @@ def visitor(tmp_path):
 
 
 @pytest.fixture
-def connect(server, visitor):
-    return lambda **changes: slack.connect(SlackLogin(**{**server.login(), **changes}), visitor)
+def connect(home, chat, visitor):
+    def connect(**changes):
+        home.configure(approvals={"slack": changes})
+        return slack.connect(home.settings.approvals.slack, visitor)
+
+    return connect
 
 
 @pytest.fixture

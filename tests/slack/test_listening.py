@@ -97,7 +97,8 @@ async def test_another_listener_is_mentioned_in_status(inbox, chat):
 
 async def test_what_cannot_be_read_is_acknowledged_and_stops_nothing(inbox, server, unjoined):
     link = {"type": "block_actions", "actions": [{"action_id": "page"}]}
-    for payload in (link, {"type": "view_submission", "view": {}}, {"type": "shortcut"}):
+    foreign = {"type": "view_submission", "user": {"id": "U0ANN"}, "view": {}}
+    for payload in (link, foreign, {"type": "shortcut"}):
         await unjoined.done(lambda payload=payload: server.send("interactive", payload))
     await unjoined.command("waiting")
     assert len(inbox.taken) == 1

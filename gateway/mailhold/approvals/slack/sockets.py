@@ -86,14 +86,14 @@ class _Socket(SocketModeClient):
         try:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(_OPEN_SECONDS) as self._deadline:
-                    await self.connect()
+                    await self.connect()  # type: ignore[no-untyped-call]
                     while await self.is_connected():
                         await asyncio.sleep(_LOOK_SECONDS)
         finally:
             self._deadline = None
             self._is_settled.set()
             self._is_spent.set()
-            await self.close()
+            await self.close()  # type: ignore[no-untyped-call]
 
     async def greeted(self) -> int:
         """How many sockets the app has open, with this one."""
