@@ -52,6 +52,7 @@ nav:
       - MCP: agents/mcp.md
       - Skills and the notifier: agents/skills.md
       - The responder: agents/responder.md
+      - Feedback: agents/feedback.md
       - Staging and tests: agents/staging.md
   - Reference:
       - Settings: reference/environment-variables.md

@@ -221,3 +221,18 @@ async def test_a_command_ends_with_the_service_or_the_token(home, tmp_path, revo
             home.store.write_now(agents.revoke, "bot", "test")
             await eventually(lambda: not is_alive(pid))
     await eventually(lambda: not is_alive(pid))
+
+
+async def test_a_request_for_changes_wakes_the_agent_and_is_not_quoted(home, hook, skip_ahead):
+    async with notified(home, webhook=hook.url) as client:
+        letter = {"to": "pat@customer.test", "subject": "Hi", "body": "Long"}
+        draft = (await client.post("/v1/drafts", json=letter)).json()
+        await home.reviewer.ask_for_changes(draft["id"], OWNER, "Add a zebra")
+        await polled(client, "enqueued")
+        [found] = (await client.get("/v1/drafts?changes_asked=true")).json()["drafts"]
+        await client.post(f"/v1/drafts/{found['id']}/revise", json={"body": found["comment"]})
+        skip_ahead(home, hours=1)
+        await polled(client, "empty")
+    [(_, body)] = hook.calls
+    assert "changes_asked=true" in body["prompt"]
+    assert "zebra" not in str(body)

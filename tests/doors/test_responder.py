@@ -214,3 +214,39 @@ async def test_doctor_asks_each_model_and_notices_the_template(home, model):
     assert [f.result for f in await check_models(home.settings)] == [Result.OK, Result.WARNING]
     (home.path / "instructions.md").write_text("Be brief.")
     assert [f.result for f in await check_models(home.settings)] == [Result.FAILED, Result.OK]
+
+
+async def test_it_rewrites_as_asked_and_heeds_a_rejection_in_that_thread(home, model):
+    follows = {"In-Reply-To": "<1@customer.test>"}
+    async with service(home.settings):
+        home.receive(mail("A zebra?", message_id="<1@customer.test>"))
+        [first] = await home.drafts(1)
+        model.script = lambda _: REPLY | {"body": "Nine."}
+        await home.reviewer.ask_for_changes(first.id, OWNER, "Be {brief}")
+        [_, second] = await home.drafts(2)
+        await home.reviewer.reject(second.id, OWNER, "We open at ten")
+        home.receive(mail("And me?", sender="sam@customer.test", headers=follows))
+        await home.drafts(3)
+        home.receive(mail("Well?", headers=follows))
+        await home.drafts(4)
+    assert (second.supersedes, second.body.strip()) == (first.id, "Nine.")
+    _, rewrite, to_a_stranger, later = model.requests
+    assert shown(rewrite)["your_draft"].strip() == REPLY["body"]
+    assert "Be {brief}" in rewrite.text("system")
+    assert "zebra" not in rewrite.text("system")
+    assert "We open at ten" in later.text("system")
+    assert "We open at ten" not in to_a_stranger.text()
+
+
+async def test_the_card_says_why_it_made_no_changes(home, model):
+    async def declined():
+        now = await home.reviewer.draft(draft.id)
+        return now.reason and now
+
+    async with service(home.settings):
+        home.receive(mail())
+        [draft] = await home.drafts(1)
+        model.script = [{"reason": "I cannot attach files.", "decision": "no_reply"}]
+        await home.reviewer.ask_for_changes(draft.id, OWNER, "Attach the menu")
+        now = await eventually(declined)
+    assert (now.state, now.comment, now.note) == ("held", None, "I cannot attach files.")

@@ -74,11 +74,15 @@ def test_every_command_works_and_nothing_is_sent(office, mailbox, smtp, tmp_path
 
     mailbox.deliver(order(mailbox.address))
     [waiting] = until(inbox)
-    *_, reply, _ = shell.follow("mailhold-round")
+    *_, reply, _, _ = shell.follow("mailhold-round")
     assert reply["message"]["box"] == "drafts"
     assert inbox() == []
     [draft] = office.json("drafts", "list")
     assert (draft["state"], draft["parent_ref"]) == ("held", waiting["message_ref"])
+
+    office.cli("drafts", "ask", draft["id"], "--comment", "Shorter")
+    [asked] = json.loads(shell.run(shell.commands("mailhold-round")[-1]))["drafts"]
+    assert (asked["id"], asked["comment"]) == (draft["id"], "Shorter")
 
     mailbox.deliver(order(mailbox.address).replace(b"Where", b"And where"))
     until(inbox)

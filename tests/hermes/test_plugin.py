@@ -14,6 +14,7 @@ from mailhold.doors.hermes.plugin.door import Door
 from mailhold.doors.hermes.plugin.turns import Turn, Turns
 from tests.support.http_door import http_door
 from tests.support.mails import mail
+from tests.support.rig import OWNER
 from tests.support.tasks import running
 from tests.support.waiting import eventually
 
@@ -41,7 +42,7 @@ def use(door, turns):
 
 
 async def begin(door, turns):
-    [event] = (await door.post("/events/take", {"restart": True}))["events"]
+    [event] = (await door.post("/events/take", {"restart": True, "feedback": True}))["events"]
     turn = Turn(event)
     turns.by_ticket = {turn.ticket: turn}
     turns.began(task_id="task", user_message=turn.prompt)
@@ -146,3 +147,25 @@ async def test_a_turn_past_the_time_limit_is_not_joined_by_its_threads_next(home
         may_end.set()
         await eventually(lambda: not home.tamper("SELECT 1 FROM deliveries WHERE state != 'done'"))
     assert played == [refs[0], other, refs[1]]
+
+
+async def test_a_request_is_answered_by_one_revision_and_a_rejection_by_none(
+    home, door, turns, use
+):
+    ref = home.receive(mail())
+    turn = await begin(door, turns)
+    first = await use("draft_reply", ref=ref, body="Long")
+    await door.post(f"/events/{turn.event['id']}/ack", {})
+    for comment in ("See @file:a.txt", "Shorter"):
+        await home.reviewer.ask_for_changes(first["id"], OWNER, comment)
+
+    turn = await begin(door, turns)
+    assert "@file" not in turn.prompt
+    assert (await use("get_draft", draft_id=first["id"]))["comment"] == "See @file:a.txt\n\nShorter"
+    second = await use("draft_reply", ref=ref, body="Short")
+    assert second["supersedes"] == first["id"]
+    await home.reviewer.reject(second["id"], OWNER)
+
+    assert (await begin(door, turns)).is_rejection
+    assert "Nothing was written" in (await use("draft_reply", ref=ref, body="Again"))["error"]
+    assert len(await home.reviewer.drafts()) == 2

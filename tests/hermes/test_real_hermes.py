@@ -9,7 +9,7 @@ import yaml
 from tests.support.hermes import Hermes, mail_variables, this_turn
 from tests.support.mails import mail
 from tests.support.model import Call, Failure, Hang, ModelServer
-from tests.support.rig import free_port
+from tests.support.rig import OWNER, free_port
 from tests.support.waiting import eventually, until
 
 pytestmark = [pytest.mark.peers, pytest.mark.timeout(300)]
@@ -113,6 +113,37 @@ async def test_mail_becomes_a_held_draft_and_only_approval_sends_it(
     assert sent.recipients == ["pat@customer.test"]
     assert b"About Order 7" in sent.raw
     assert b"reviewer" not in sent.raw
+
+
+async def test_feedback_reaches_the_same_conversation(office, hermes, model, mailbox, smtp):
+    def heed(request):
+        prompt = [str(m["content"]) for m in request.messages if m["role"] == "user"][-1]
+        [draft_id], (_, results) = re.findall(r"your draft (\w+)", prompt), this_turn(request)
+        if not results:
+            return Call("mailhold_get_draft", draft_id=draft_id)
+        if len(results) > 1:
+            return "Done."
+        if results[0]["state"] == "rejected":
+            return Call("mailhold_draft_reply", ref=results[0]["parent_ref"], body="Once more.")
+        return Call("mailhold_revise_draft", draft_id=draft_id, body=results[0]["comment"])
+
+    install(office, hermes)
+    office.start()
+    mailbox.deliver(mail("Where is the zebra?"))
+    with hermes.gateway():
+        await settled(office, 1)
+        [first], model.script = await office.reviewer.drafts(), heed
+        await office.reviewer.ask_for_changes(first.id, OWNER, "Offer Tuesday")
+        await settled(office, 2)
+        [_, second] = await office.reviewer.drafts()
+        await office.reviewer.reject(second.id, OWNER, "I rang them")
+        await settled(office, 3)
+
+    assert (second.supersedes, second.body.strip()) == (first.id, "Offer Tuesday")
+    assert (second.note, len(await office.reviewer.drafts())) == ("Done.", 2)
+    for seen in ("Where is the zebra?", "Offer Tuesday", "I rang them", "Nothing was written"):
+        assert seen in model.requests[-1].text("tool")
+    assert smtp.connections == 0
 
 
 async def test_mail_is_acknowledged_only_once_handled(office, hermes, model, mailbox, smtp):

@@ -77,7 +77,9 @@ _Reply: TypeAlias = Awaitable[str | None] | str | None
 
 
 class _TakesFeedback(Protocol):
-    def __call__(self, event: MessageEvent | None, /, *, feedback: Feedback | None) -> _Reply: ...
+    def __call__(
+        self, event: MessageEvent | None, /, *, feedback: Feedback | None = None
+    ) -> _Reply: ...
 
 
 Handler: TypeAlias = Callable[[MessageEvent], _Reply] | _TakesFeedback
