@@ -42,10 +42,12 @@ def _name_or_login(text: str) -> str:
 
 def _channel(text: str) -> str:
     channel, place = _split(text)
-    if channel not in CHATS or (place and not re.fullmatch(CHATS[channel].place_shape, place)):
+    if channel not in CHATS or (
+        ":" in text and not re.fullmatch(CHATS[channel].place_shape, place)
+    ):
         raise ValueError(
             f"must be one of {', '.join(CHATS)}, alone or with the id of another chat there, "
-            "as in slack:C0123ABCD"
+            "as in slack:C0123ABCD. A chat's name will not do"
         )
     return f"{channel}:{place}" if place else channel
 

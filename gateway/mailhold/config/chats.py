@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Annotated, ClassVar
 
-from pydantic import AfterValidator, Field, PositiveInt, model_validator
+from pydantic import AfterValidator, BeforeValidator, field_validator
 
 from mailhold.config import values
 from mailhold.config.secret import Secret
@@ -23,11 +23,12 @@ class Chat(Section):
     def place(self) -> str:
         return str(getattr(self, self.place_key))
 
-    @model_validator(mode="after")
-    def _someone_approves(self) -> "Chat":
-        if not self.approvers:
-            raise ValueError("needs the user id of at least one person in approvers")
-        return self
+    @field_validator("approvers")
+    @classmethod
+    def _someone_approves(cls, approvers: tuple[int | str, ...]) -> tuple[int | str, ...]:
+        if not approvers:
+            raise ValueError("needs the user id of at least one person")
+        return approvers
 
 
 def _shaped(shape: str, what: str) -> Callable[[str], str]:
@@ -43,18 +44,28 @@ _NUMBER = r"[1-9]\d*"
 _SLACK_CHANNEL, _SLACK_USER = r"[CGD][A-Z0-9]+", r"[UW][A-Z0-9]+"
 _MATRIX_ROOM, _MATRIX_USER = r"!\S+", r"@[^\s:]+:\S+"
 
+
+def _id(shape: str, what: str, chat: str) -> BeforeValidator:
+    check = _shaped(shape, f"{what}. `mailhold init --chat {chat}` finds it")
+    return BeforeValidator(lambda given: check(str(given)))
+
+
+TelegramChat = Annotated[
+    int, _id(f"-?{_NUMBER}", "a chat's number, such as -100123, not its name", "telegram")
+]
+TelegramUser = Annotated[int, _id(_NUMBER, "a user's number, not their @name", "telegram")]
 SlackChannel = Annotated[
-    str, AfterValidator(_shaped(_SLACK_CHANNEL, "a channel's id, such as C0123ABCD, not its name"))
+    str, _id(_SLACK_CHANNEL, "a channel's id, such as C0123ABCD, not its name", "slack")
 ]
 SlackUser = Annotated[
-    str, AfterValidator(_shaped(_SLACK_USER, "a member's id, such as U0123ABCD, not their name"))
+    str, _id(_SLACK_USER, "a member's id alone, such as U0123ABCD, not their name", "slack")
 ]
+DiscordId = Annotated[int, _id(_NUMBER, "an id with all of its digits, not a name", "discord")]
 MatrixRoom = Annotated[
-    str,
-    AfterValidator(_shaped(_MATRIX_ROOM, 'a room\'s id in quotes, such as "!abc:example.com"')),
+    str, _id(_MATRIX_ROOM, 'a room\'s id, such as "!abc:example.com", not its #address', "matrix")
 ]
 MatrixUser = Annotated[
-    str, AfterValidator(_shaped(_MATRIX_USER, 'a full id in quotes, such as "@ann:example.com"'))
+    str, AfterValidator(_shaped(_MATRIX_USER, "a user's full id, such as @ann:example.com"))
 ]
 
 
@@ -65,8 +76,8 @@ class TelegramLogin(Section):
 
 class Telegram(TelegramLogin, Chat):
     place_key, place_shape, user_shape = "chat_id", f"-?{_NUMBER}", _NUMBER
-    chat_id: int
-    approvers: tuple[PositiveInt, ...]
+    chat_id: TelegramChat
+    approvers: tuple[TelegramUser, ...]
 
 
 class SlackLogin(Section):
@@ -88,8 +99,8 @@ class DiscordLogin(Section):
 
 class Discord(DiscordLogin, Chat):
     place_key, place_shape, user_shape = "channel_id", _NUMBER, _NUMBER
-    channel_id: int = Field(gt=0)
-    approvers: tuple[PositiveInt, ...]
+    channel_id: DiscordId
+    approvers: tuple[DiscordId, ...]
 
 
 class MatrixLogin(Section):

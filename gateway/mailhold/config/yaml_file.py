@@ -12,6 +12,10 @@ from mailhold.errors import SettingsError
 
 _MAX_VALUES = 50_000
 _NULLS = ("~", "null", "Null", "NULL")
+# Their entries are such as slack:U0123, which a space after the colon turns into a mapping.
+_LISTS_OF_IDS = ("ids", "approvers", "channels")
+# A Matrix room's id. Without quotes, YAML takes it for a tag on an empty value.
+_ONLY_A_TAG = re.compile(r"![\w-][\w:.-]*")
 _ODD_SPACE = "[\u00a0\u2000-\u200b\u202f\u3000]"
 _ODD_SPACE_AS_SYNTAX = re.compile(
     rf"(?m)^[ -]*(?:{_ODD_SPACE}(?:{_ODD_SPACE}|[ -])*\w+:(?!\S)|\w+:{_ODD_SPACE}|-{_ODD_SPACE})"
@@ -77,6 +81,13 @@ def _explain(error: yaml.MarkedYAMLError, text: str) -> tuple[int, str]:
     return _line_at(text, mark.index if mark else 0), cause
 
 
+def _rejoined(item: Written) -> Written:
+    match [*item.value.items()] if isinstance(item.value, dict) else None:
+        case [(channel, Written(value=str(rest)))]:
+            return Written(f"{channel}:{rest}", item.place)
+    return item
+
+
 class _Reader:
     def __init__(self, text: str, place_of: Callable[[int], str]) -> None:
         self._text = text
@@ -101,6 +112,8 @@ class _Reader:
             if not isinstance(key.value, str):
                 raise SettingsError(f"{key.place}: expected a key. Quote a value in {{ or [.")
             entry = replace(self.read(value_node), place=key.place)
+            if key.value in _LISTS_OF_IDS and isinstance(entry.value, list):
+                entry = replace(entry, value=[*map(_rejoined, entry.value)])
             earlier = entries.setdefault(key.value, entry)
             if earlier != entry:
                 known = re.fullmatch("[a-z_]+", key.value)
@@ -118,6 +131,9 @@ class _Reader:
     def _scalar(self, node: yaml.ScalarNode, place: str) -> Written:
         value: str = node.value
         quoted = node.style is not None
+        source = self._text[node.start_mark.index : node.end_mark.index]
+        if not value and _ONLY_A_TAG.fullmatch(source):
+            value = source
         check_text(value, place, quoted=quoted)
         refuse_swallowed_switch(value, place)
         if re.search("[\ud800-\udfff]", value):
