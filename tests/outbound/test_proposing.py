@@ -35,12 +35,14 @@ async def test_a_reply_comes_from_the_alias_that_was_written_to(home):
         "<2@customer.test>",
     ]
     assert "On its way.\n\n-- \nThe desk\n" in draft.text and "> Where is it?" in draft.text
-    assert [warning.code for warning in draft.warnings] == ["reply-to-differs"]
+    assert [warning.code for warning in draft.warnings] == ["reply-to-differs", "new-recipient"]
 
 
 async def test_a_plain_reply_has_no_warning_and_a_given_recipient_wins(home):
-    draft = await home.hold(to="sam@customer.test", reply_to=home.receive(mail()))
-    assert (draft.to, draft.warnings) == (("sam@customer.test",), ())
+    parent = home.receive(mail())
+    assert (await home.hold(reply_to=parent)).warnings == ()
+    draft = await home.hold(to="sam@customer.test", reply_to=parent)
+    assert draft.to == ("sam@customer.test",)
 
 
 async def test_our_own_sent_mail_can_be_followed_up(home):

@@ -11,6 +11,7 @@ from mailhold.message.incoming import Mail
 from mailhold.message.model import Kind, Message
 from mailhold.outbound import sent
 from mailhold.outbound.draft import Draft
+from mailhold.outbound.warnings import mark_stale
 from mailhold.store import Tx, bounces, drafts, events, folders, locations, messages, threads
 from mailhold.store.events import EventKind
 from mailhold.store.folders import Folder, Role
@@ -56,6 +57,8 @@ def store_batch(tx: Tx, settings: Settings, batch: Batch) -> int:
         refs, new = _keep_sent(tx, settings, folder, kept, ours)
     else:
         refs, new = _keep_received(tx, settings.account(folder.account), folder, kept, ours)
+    if new or is_sent:
+        mark_stale(tx, settings, set(refs.values()))
     placed: dict[int, tuple[str | None, int]] = dict.fromkeys(batch.unwanted, (None, 0))
     placed |= {item.uid: (refs.get(item.uid), item.flags) for item in batch.fetched}
     locations.put(tx, folder, placed)

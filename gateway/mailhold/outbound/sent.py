@@ -8,6 +8,7 @@ from mailhold.message.incoming import RawMail, read_mail
 from mailhold.message.wire import with_bcc, with_date
 from mailhold.outbound.draft import Draft, Route
 from mailhold.outbound.states import Step, next_state
+from mailhold.outbound.warnings import mark_stale
 from mailhold.store import Tx, drafts, messages, owed_flags
 
 # Time for a server that files its own copy to do so, before we look for one.
@@ -27,7 +28,10 @@ def record(
         if any(a.name == draft.account and a.save_sent for a in settings.accounts):
             changes["copy_due_at"] = clock.after(COPY_GRACE_SECONDS)
     owe_answered_flag(tx, settings, draft)
-    return drafts.move(tx, draft, step, by, answer=answer, **changes)
+    draft = drafts.move(tx, draft, step, by, answer=answer, **changes)
+    if draft.parent_ref:
+        mark_stale(tx, settings, [draft.parent_ref])
+    return draft
 
 
 def owe_answered_flag(tx: Tx, settings: Settings, draft: Draft) -> None:

@@ -1,15 +1,41 @@
-"""What a reviewer should know before deciding. Rules only judge; they hold and send nothing."""
+"""What a reviewer should know before deciding. Rules only judge; they hold and send nothing.
+
+A warning's `detail` goes to the agent too. Whatever comes from other mail or from the settings
+belongs in its `evidence`, and a secret belongs in neither.
+"""
+
+from collections.abc import Callable
 
 from mailhold.config import Settings
-from mailhold.message.model import FrozenMail, Message
-from mailhold.outbound.draft import Caution, Draft
+from mailhold.message.model import FrozenMail
+from mailhold.outbound.draft import Caution
+from mailhold.outbound.warnings import hidden, links, passages, people, wording
+from mailhold.outbound.warnings.case import Case
+from mailhold.outbound.warnings.gathering import gather
+from mailhold.outbound.warnings.overtaking import mark_stale, stale, staleness
 from mailhold.store import Tx
 from mailhold.store.messages import StoredMail
 
+__all__ = ["mark_stale", "staleness", "warnings_for"]
 
-def staleness(tx: Tx, settings: Settings, draft: Draft) -> Caution | None:
-    """The draft's `stale` warning as of now. It differs whenever the thread has moved again."""
-    return None
+# In the order in which a card shows them.
+_RULES: tuple[Callable[[Case], Caution | None], ...] = (
+    wording.secret,
+    people.lookalike_domain,
+    passages.foreign_text,
+    hidden.hidden_content,
+    stale,
+    people.flagged_parent,
+    people.unauthenticated_parent,
+    people.reply_to_differs,
+    people.outside_thread,
+    people.new_recipient,
+    people.bcc,
+    people.many_recipients,
+    links.unknown_link,
+    wording.placeholder,
+    wording.missing_attachment,
+)
 
 
 def warnings_for(
@@ -22,19 +48,5 @@ def warnings_for(
     is_forward: bool,
 ) -> list[Caution]:
     """Only reads. The grave ones come first."""
-    found = (rule(mail, parent.message if parent else None) for rule in (_reply_to_differs,))
-    return [warning for warning in found if warning]
-
-
-def _reply_to_differs(mail: FrozenMail, parent: Message | None) -> Caution | None:
-    if parent is None or parent.sender is None:
-        return None
-    asked_for = {box.address.lower() for box in parent.reply_to} - {parent.sender.address.lower()}
-    elsewhere = [address for address in mail.recipients if address.lower() in asked_for]
-    if not elsewhere:
-        return None
-    return Caution(
-        "reply-to-differs",
-        f"The mail came from {parent.sender.address} but asks for replies to go to "
-        f"{', '.join(elsewhere)}.",
-    )
+    case = gather(tx, settings, mail, settings.account(account), parent, is_forward)
+    return [warning for rule in _RULES if (warning := rule(case))]
