@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # Tests and benchmarks start mailhold hundreds of times, and each would compile it anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test test-peers lint docs bench bench-gate bench-archive bench-doors bench-submission pins
+.PHONY: help demo test test-peers lint docs bench bench-gate bench-archive bench-doors bench-submission bench-chat pins
 .PRECIOUS: $(VENV)/%.installed
 
 help:
@@ -14,7 +14,7 @@ help:
 	@echo "make test-peers  the tests that run other programs, each from its own environment"
 	@echo "make lint    ruff, strict mypy and the import rules"
 	@echo "make docs    a strict build of the manual into website/site"
-	@echo "make bench   the benchmarks; bench-gate, -archive, -doors and -submission run one each"
+	@echo "make bench   the benchmarks; bench-gate, -archive, -doors, -submission and -chat run one each"
 	@echo "make pins    renew requirements/ (needs uv)"
 
 demo: $(VENV)/run.installed
@@ -24,6 +24,7 @@ test: $(VENV)/test.installed
 	$(BIN)/pytest -n auto --maxprocesses 4 -m "not peers" $(ARGS)
 
 PEERS := .venv-houmao/bin/houmao-mgr .venv-hermes/bin/hermes .venv-schemathesis/bin/st
+PEERS += .venv-synapse/bin/synapse_homeserver
 
 test-peers: $(VENV)/test.installed $(PEERS)
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile -m peers $(ARGS)
@@ -39,7 +40,7 @@ docs: $(VENV)/dev.installed
 
 MAILPIT ?= mailpit
 
-bench: bench-gate bench-archive bench-doors bench-submission
+bench: bench-gate bench-archive bench-doors bench-submission bench-chat
 
 bench-gate: $(VENV)/test.installed .venv-hermes/bin/hermes
 	$(BIN)/python -m benchmarks.gate --hermes-python .venv-hermes/bin/python $(ARGS)
@@ -49,6 +50,9 @@ bench-archive bench-doors: bench-%: $(VENV)/test.installed
 
 bench-submission: $(VENV)/test.installed
 	$(BIN)/python -m benchmarks.submission --mailpit $(MAILPIT) $(ARGS)
+
+bench-chat: $(VENV)/test.installed .venv-synapse/bin/synapse_homeserver
+	$(BIN)/python -m benchmarks.chat $(ARGS)
 
 COMPILE := uv pip compile -q pyproject.toml --extra all --universal --python-version 3.11 \
 	--no-header --no-annotate
@@ -78,3 +82,7 @@ $(VENV)/%.installed: requirements/%.txt pyproject.toml | $(BIN)/pip
 .venv-schemathesis/bin/st:
 	$(PYTHON) -m venv .venv-schemathesis
 	.venv-schemathesis/bin/pip install --quiet --disable-pip-version-check schemathesis==4.32.5
+
+.venv-synapse/bin/synapse_homeserver:
+	$(PYTHON) -m venv .venv-synapse
+	.venv-synapse/bin/pip install --quiet --disable-pip-version-check matrix-synapse==1.163.2

@@ -1,0 +1,130 @@
+"""Logs the bot in: the service on one lasting device, and a visitor on one that it takes away."""
+
+import asyncio
+import contextlib
+import hashlib
+import json
+from collections.abc import AsyncIterator
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from mailhold import clock
+from mailhold.approvals.chat.channel import ChatError, Unfit
+from mailhold.approvals.matrix.homeserver import Forbidden, Homeserver, Json, LoggedOut, path
+from mailhold.config.chats import MatrixLogin
+
+_LASTING_NAME, _VISITOR_NAME = "mailhold", "mailhold (set-up or check)"
+_ABANDONED_AFTER_SECONDS = 3600
+
+
+@dataclass(frozen=True, slots=True)
+class Device:
+    user: str
+    id: str
+    # None keeps the keys in memory.
+    keys_file: Path | None = None
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class _Session:
+    user: str
+    device: str
+    token: str
+
+
+async def lasting_device(server: Homeserver, login: MatrixLogin, home: Path) -> Device:
+    folder = home / "matrix" / hashlib.sha256(login.user.encode()).hexdigest()[:16]
+    try:
+        for each in (folder.parent, folder):
+            each.mkdir(mode=0o700, exist_ok=True)
+            each.chmod(0o700)
+        session = await _resumed(server, login, folder / "session.json", folder / "keys.db")
+    except OSError as error:
+        raise ChatError(
+            f"The bot's keys cannot be kept in {folder}: {error.strerror}. "
+            "Check that folder's owner, and the free space."
+        ) from None
+    return Device(session.user, session.device, folder / "keys.db")
+
+
+@contextlib.asynccontextmanager
+async def passing_device(server: Homeserver, login: MatrixLogin) -> AsyncIterator[Device]:
+    proof = await _proof(login)
+    session = await _log_in(server, {**proof, "initial_device_display_name": _VISITOR_NAME})
+    try:
+        with contextlib.suppress(ChatError):
+            await _remove_abandoned(server, proof)
+        yield Device(session.user, session.device)
+    finally:
+        await _log_out(server)
+
+
+async def _resumed(server: Homeserver, login: MatrixLogin, file: Path, keys: Path) -> _Session:
+    wanted = {"initial_device_display_name": _LASTING_NAME}
+    if before := _read(file):
+        server.token = before.token
+        try:
+            await server.get(path("account", "whoami"))
+        except LoggedOut as ended:
+            if ended.keeps_device and keys.exists():
+                wanted["device_id"] = before.device
+        else:
+            if keys.exists():
+                return before
+            # Clients do not accept new keys from a device that they know.
+            await _log_out(server)
+    session = await _log_in(server, {**await _proof(login), **wanted})
+    if before is None or session.device != before.device:
+        keys.unlink(missing_ok=True)
+        keys.touch(mode=0o600)
+    (draft := file.with_suffix(".new")).touch(mode=0o600)
+    draft.write_text(json.dumps(asdict(session)))
+    draft.replace(file)
+    return session
+
+
+def _read(file: Path) -> _Session | None:
+    try:
+        return _Session(**json.loads(file.read_bytes()))
+    except (FileNotFoundError, TypeError, ValueError):
+        return None
+
+
+async def _proof(login: MatrixLogin) -> Json:
+    return {
+        "type": "m.login.password",
+        "identifier": {"type": "m.id.user", "user": login.user},
+        "password": await asyncio.to_thread(login.password.reveal),
+    }
+
+
+async def _log_in(server: Homeserver, request: Json) -> _Session:
+    server.token = ""
+    try:
+        answer = await server.call("POST", path("login"), request, expect="access_token")
+    except (Forbidden, Unfit) as refusal:
+        raise ChatError(
+            f"The bot cannot log in. {str(refusal).replace(request['password'], '********')} "
+            "Check approvals.matrix.user and approvals.matrix.password, and that "
+            "approvals.matrix.homeserver allows logging in with a password."
+        ) from None
+    server.token = answer["access_token"]
+    return _Session(answer["user_id"], answer["device_id"], server.token)
+
+
+async def _log_out(server: Homeserver) -> None:
+    with contextlib.suppress(ChatError):
+        await server.call("POST", path("logout"), {}, seconds=3)
+
+
+async def _remove_abandoned(server: Homeserver, proof: Json) -> None:
+    """Those of visitors that were killed before they could log out."""
+    long_ago = (clock.now().timestamp() - _ABANDONED_AFTER_SECONDS) * 1000
+    abandoned = [
+        device["device_id"]
+        for device in (await server.get(path("devices"))).get("devices", [])
+        if device.get("display_name") == _VISITOR_NAME
+        and (device.get("last_seen_ts") or long_ago) < long_ago
+    ]
+    if abandoned:
+        await server.call("POST", path("delete_devices"), {"devices": abandoned, "auth": proof})

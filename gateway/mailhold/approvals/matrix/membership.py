@@ -1,0 +1,85 @@
+"""Which rooms the bot is in or invited to, and how it enters one."""
+
+import asyncio
+import contextlib
+
+from mailhold.approvals.chat.channel import Busy, ChatError, Unfit
+from mailhold.approvals.matrix.homeserver import Forbidden, Homeserver, Json, NotFound, part, path
+
+_PATIENCE_SECONDS = 1
+
+
+class Membership:
+    def __init__(self, server: Homeserver, user: str) -> None:
+        self._server = server
+        self._user = user
+        self._joined: set[str] = set()
+        self.invited: set[str] = set()
+        self._news = asyncio.Event()
+
+    def take(self, sync: Json) -> None:
+        left, invited, joined = ({*part(sync, "rooms", it)} for it in ("leave", "invite", "join"))
+        self._joined = (self._joined - left - invited) | joined
+        self.invited = ((self.invited - left) | invited) - joined
+        if invited or joined:
+            self._news.set()
+
+    def absence(self, room: str) -> str | None:
+        if room in self._joined or room in self.invited:
+            return None
+        return (
+            f"The bot has not been invited to {room}. Invite {self._user} there, or check "
+            "approvals.matrix.room. Its cards wait meanwhile."
+        )
+
+    async def accept(self, room: str) -> None:
+        try:
+            await self._server.call("POST", path("rooms", room, "join"), {})
+        except (Forbidden, Unfit) as refusal:
+            raise ChatError(f"The bot cannot join {room}. {refusal} Invite it again.") from None
+        self.invited.discard(room)
+        self._joined.add(room)
+
+    async def enter(self, room: str) -> None:
+        """Waits a moment and is `Busy`, so that no back-off keeps cards from a bot just invited."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_PATIENCE_SECONDS):
+                while self.absence(room):
+                    self._news.clear()
+                    await self._news.wait()
+        if problem := self.absence(room):
+            raise Busy(problem, 0)
+        if room in self.invited:
+            await self.accept(room)
+
+    async def describe(self, room: str) -> str:
+        if problem := self.absence(room):
+            raise ChatError(problem)
+        if room in self.invited:
+            return f"{room} (invited, and joins when mailhold runs)"
+        levels = await self.state(room, "m.room.power_levels") or {}
+        is_encrypted = await self.state(room, "m.room.encryption") is not None
+        kind = "m.room.encrypted" if is_encrypted else "m.room.message"
+        has = part(levels, "users").get(self._user, levels.get("users_default", 0))
+        needs = part(levels, "events").get(kind, levels.get("events_default", 0))
+        if int(has) < int(needs):
+            raise ChatError(
+                f"The bot may not post in {room}. Raise its power level there to {needs}, or "
+                "check approvals.matrix.room."
+            )
+        return str((await self.state(room, "m.room.name") or {}).get("name") or room)
+
+    async def state(self, room: str, kind: str) -> Json | None:
+        try:
+            return await self._server.get(path("rooms", room, "state", kind, ""))
+        except NotFound:
+            return None
+
+    async def members(self, room: str) -> list[str]:
+        """With those who are invited, so that they can read the cards that wait once they join."""
+        answer = await self._server.get(path("rooms", room, "members"), not_membership="leave")
+        return [
+            event["state_key"]
+            for event in answer.get("chunk", [])
+            if part(event, "content").get("membership") in ("join", "invite")
+        ]
