@@ -102,6 +102,10 @@ class Slack(ThreadedServer):
         self._call(lambda: self._deliveries.add(asyncio.create_task(self._deliver(envelope))))
         return envelope
 
+    def is_heard(self):
+        """A socket that the app has just closed stays in the list for a moment."""
+        return {socket.closed for socket in list(self.sockets)} == {False}
+
     def disconnect(self, reason="refresh_requested"):
         """The socket stays open, as it does for some seconds at Slack."""
         self._run(self.sockets[-1].send_json({"type": "disconnect", "reason": reason}))

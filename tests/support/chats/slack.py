@@ -55,7 +55,7 @@ class SlackChat(Chat):
 
     async def done(self, act):
         """Slack keeps nothing for an app that is away, so a person waits until it is back."""
-        await eventually(lambda: self.server.sockets)
+        await eventually(self.server.is_heard)
         envelope = act()
         await eventually(lambda: envelope.receipts)
         return envelope
