@@ -37,6 +37,7 @@ nav:
       - Search: user-guide/archive/search.md
       - The safe read: user-guide/archive/safe-read.md
       - The review page: user-guide/approvals/review-page.md
+      - Warnings: user-guide/approvals/warnings.md
       - Approving in a chat: user-guide/approvals/chats.md
       - Telegram: user-guide/approvals/telegram.md
       - Slack: user-guide/approvals/slack.md

@@ -15,7 +15,7 @@ _FIELD = (
     r"|product|recipient|customer|signature|location|details|nom|nombre|datum)"
 )
 _PLACEHOLDER = re.compile(
-    rf"\[(?:(?:[a-z'’]{{1,20}}[ _/]){{0,3}}{_FIELD}(?: here)?|todo|tbd|placeholder|x{{1,5}}"
+    rf"\[(?:(?:[a-z'’]{{1,20}}[ _/]){{0,3}}{_FIELD}(?: here)?|todo|tbd|placeholder|x{{2,5}}"
     r"|(?:insert|your|enter|add|specify|todo:) [^\[\]\n\d:=]{1,60})\](?![(\[]| <)"
     r"|\{\{ ?[\w.]{1,40} ?\}\}"
     rf"|\{{(?:[a-z]{{1,20}}_){{0,2}}{_FIELD}\}}"
