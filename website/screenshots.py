@@ -33,6 +33,7 @@ async def main() -> None:
                     await customer.deliver(raw)
                     await expect(page.locator(".card")).to_have_count(count, timeout=30_000)
                 await take_pictures(page)
+                await picture_a_grave_warning(page)
 
 
 async def take_pictures(page: Page) -> None:
@@ -41,7 +42,7 @@ async def take_pictures(page: Page) -> None:
     await page.locator(".bubble.received").wait_for()
     await page.locator(".folded .pill.sent").wait_for()
     await page.keyboard.press("j")
-    await save(page, "review.png", 1360, 940)
+    await save(page, "review.png", 1360, 1070)
 
     await page.locator(".selected h2 a").click()
     await page.get_by_role("link", name="Edit").click()
@@ -50,7 +51,7 @@ async def take_pictures(page: Page) -> None:
     await page.get_by_label("To", exact=True).fill("accounts@cafe.example")
     await page.locator(".preview del", has_text="elsewhere").wait_for()
     await page.emulate_media(color_scheme="dark")
-    await save(page, "edit.png", 1100, 1180)
+    await save(page, "edit.png", 1100, 1240)
 
     await page.get_by_role("link", name="Cancel").click()
     await page.emulate_media(color_scheme="light")
@@ -60,6 +61,17 @@ async def take_pictures(page: Page) -> None:
     await page.locator(".found").first.wait_for()
     await page.get_by_text("How to search").click()
     await save(page, "search.png", 1100, 700)
+
+
+async def picture_a_grave_warning(page: Page) -> None:
+    await page.get_by_role("link", name="Review").click()
+    await page.locator(".selected h2 a").click()
+    await page.get_by_role("link", name="Edit").click()
+    text = "Hello,\n\nYour invoices are in our storage. The key is AKIA" + "J7Q2ZK4MNW5XR3TB.\n"
+    await page.get_by_label("Text", exact=True).fill(text)
+    await page.get_by_role("button", name="Save edit").click()
+    await page.get_by_text("Approve anyway").click()
+    await save(page, "grave.png", 1100, 1290)
 
 
 async def save(page: Page, name: str, width: int, height: int) -> None:

@@ -1,10 +1,15 @@
 import asyncio
 import codecs
+import os
+import pwd
 import subprocess
 
 import pytest
 
 from mailhold.cli.desk import user_name
+from mailhold.message.compose import Letter
+from mailhold.reviewer import Edit
+from tests.support.cases import KEY, needing_two, routine, write_again
 from tests.support.mails import mail
 from tests.support.rig import COMMAND
 
@@ -55,7 +60,7 @@ def test_the_card_shows_all_that_would_leave(cli, home, hold):
         assert part in shown
     assert "Link │ here → https://link.test/a" in shown
     assert "Loads │ https://pixel.test/p.png" in shown
-    assert "Warning │ The mail came from pat@customer.test" in shown
+    assert shown.index("Warning │ reply-to-differs: The mail came") < shown.index("In answer to")
 
 
 def test_mail_text_is_never_markup_an_escape_or_a_line_of_ours(cli, home, hold):
@@ -207,3 +212,68 @@ def test_raw_is_the_frozen_bytes_and_a_closed_pipe_is_quiet(cli, home, hold):
         assert process.stdout.read(100_000) == frozen[:100_000]
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 1)
+
+
+def test_a_grave_draft_stands_out_and_needs_confirm(cli, home, states):
+    draft = asyncio.run(routine(home, KEY))
+    assert "GRAVE" in cli("drafts", "list").out
+    shown = cli("drafts", "show", draft.id).out
+    assert shown.lstrip().startswith("GRAVE │ secret: ")
+    assert "Expires │ 20" in shown
+    approve = ("drafts", "approve", draft.id, "--digest", draft.digest)
+    assert "--confirm" in cli(*approve, expect=1).err
+    assert states() == ["held"]
+    cli(*approve, "--confirm")
+    assert states() == ["approved"]
+
+
+def test_a_draft_gone_stale_is_refused_once_with_the_reason(cli, home, states):
+    draft = asyncio.run(routine(home))
+    write_again(home, draft)
+    approve = ("drafts", "approve", draft.id, "--digest", draft.digest)
+    assert "Not approved" in cli(*approve, expect=1).err
+    assert "Warning │ stale: " in cli("drafts", "show", draft.id).out
+    cli(*approve)
+    assert states() == ["approved"]
+
+
+def test_ask_leaves_it_held_and_the_next_card_shows_the_comment(cli, home):
+    agent = asyncio.run(home.agent())
+    draft = asyncio.run(agent.drafts.write(Letter(to="pat@customer.test", body="On Monday.")))
+    assert "Say what" in cli("drafts", "ask", draft.id, "--comment", " ", expect=1).err
+    asked = cli("drafts", "ask", draft.id, "--comment", "Offer Tuesday", "--json").json
+    assert (asked["state"], asked["comment"]) == ("held", "Offer Tuesday")
+    assert "Waits for │ The agent" in cli("drafts", "show", draft.id).out
+    new = asyncio.run(agent.drafts.revise(draft.id, Edit(body="On Tuesday.")))
+    shown = cli("drafts", "show", new.id).out
+    for part in ("Comment │ Offer Tuesday", "- │ On Monday.", "+ │ On Tuesday."):
+        assert part in shown
+
+
+def test_one_os_user_is_one_person_whatever_the_environment_says(cli, home, hold, monkeypatch):
+    me = f"terminal:{pwd.getpwuid(os.getuid()).pw_name}"
+    needing_two(home, me, "terminal:other")
+    draft = hold()
+    approve = ("drafts", "approve", draft.id, "--digest", draft.digest)
+    said = cli(*approve).out
+    assert "still held" in said and "approved" not in said.lower()
+    for variable in ("USER", "LOGNAME", "LNAME", "USERNAME", "SUDO_USER"):
+        monkeypatch.setenv(variable, "other")
+    assert "needs another person" in cli(*approve, expect=1).err
+    assert "needs another person" in cli("drafts", "show", draft.id).out
+    assert cli("drafts", "undo", draft.id, "--json").json["first_approver"] is None
+    done = cli(*approve, "--json")
+    assert (done.json["state"], done.json["first_approver"]) == ("held", me)
+
+
+def test_a_login_link_can_be_made_for_another_reviewer(cli, home):
+    needing_two(home, "web:ann.b", "web:bob")
+    for name, login in (("ann", "web:ann.b"), ("web:bob", "web:bob"), ("cy", "web:cy")):
+        done = cli("open", "--for", name, "--json")
+        session = asyncio.run(home.reviewer.log_in(done.json["url"].partition("token=")[2]))
+        assert str(asyncio.run(home.reviewer.logged_in(session))) == done.json["login"] == login
+        assert ("Nobody in approvals.people" in done.err) == (name == "cy")
+    made = [entry for entry in asyncio.run(home.reviewer.audit()) if entry.action == "login-link"]
+    assert [entry.actor for entry in made] == [f"terminal:{user_name()}"] * 3
+    for wrong in ("", "slack:U1", "a\nb", "a" * 65):
+        assert "--for" in cli("open", "--for", wrong, expect=2).err

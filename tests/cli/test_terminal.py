@@ -10,7 +10,7 @@ from mailhold.cli.desk import open_desk, user_name
 from mailhold.cli.editor import edit_in_editor
 from mailhold.config import load_settings
 from mailhold.errors import Refused
-from tests.support.cases import KEY, needing_two, routine, write_again
+from tests.support.cases import KEY, listen_for_changes, needing_two, routine, write_again
 from tests.support.waiting import until
 
 PROMPT = "[q] quit > "
@@ -96,6 +96,7 @@ def test_init_asks_again_after_a_slip_and_never_echoes_the_password(terminal):
 def test_review_takes_a_typed_code_a_comment_and_a_first_approval(terminal, home):
     needing_two(home, f"terminal:{user_name()}", "web:bob")
     grave, other = asyncio.run(routine(home, KEY)), asyncio.run(routine(home))
+    listen_for_changes(home)
     review = terminal("drafts", "review")
     review.answer(PROMPT, "a")
     review.answer('type "secret":', "y\n")

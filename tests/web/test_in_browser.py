@@ -7,6 +7,7 @@ from playwright.async_api import expect
 from mailhold.approvals import web
 from mailhold.store import events
 from tests.support.browser import Customer, chromium, new_link, page_of, visiting
+from tests.support.cases import KEY, listen_for_changes, routine, write_again
 from tests.support.mails import mail
 from tests.support.rig import OWNER
 from tests.support.waiting import eventually
@@ -266,3 +267,73 @@ async def test_it_works_on_a_phone_with_no_script(browser, home):
         await expect(button(page, "Undo")).to_be_visible()
     (edited,) = await home.reviewer.drafts(["approved"])
     assert (edited.supersedes, edited.body) == (draft.id, "Shorter")
+
+
+@pytest.mark.slow
+async def test_no_run_of_keys_confirms_a_grave_draft_and_a_late_warning_stays_up(browser, home):
+    draft = await routine(home, KEY)
+    listen_for_changes(home)
+    async with page_of(browser, home) as page:
+        await page.route("**/changes", lambda route: None)
+        await page.reload()
+        for key in ("a", "a", "a", "Enter"):
+            await page.keyboard.press(key)
+        await expect(page.locator(".approve .error")).to_contain_text("type “secret”")
+        await page.get_by_label("To approve it all the same").fill("secret")
+        write_again(home, draft)
+        await page.keyboard.press("Enter")
+        await expect(page.locator(".refusal")).to_contain_text("Not approved.")
+        await expect(page.locator(".warnings code", has_text="stale")).to_be_in_viewport()
+        await expect(page.get_by_label("To approve it all the same")).to_have_value("")
+
+        await page.keyboard.press("c")
+        await page.keyboard.type("No key, please")
+        await page.keyboard.press("Enter")
+        await expect(page.locator(".pill.held")).to_have_text("Changes asked")
+        await page.keyboard.press("a")
+        await page.keyboard.type("secret")
+        await page.keyboard.press("Enter")
+        await expect(button(page, "Undo")).to_be_visible()
+
+
+@pytest.mark.slow
+async def test_select_all_takes_only_what_was_seen_and_came_with_the_page(browser, home):
+    first, second, edited = [await routine(home) for _ in range(3)]
+    long = await routine(home, "A line.\n" * 200)
+    async with page_of(browser, home, viewport={"width": 1280, "height": 1700}) as page:
+        await expect(card(page, edited).get_by_label("Select")).to_be_enabled()
+        await card(page, edited).get_by_label("Select").check()
+        await card(page, edited).get_by_role("link", name="Edit").click()
+        await expect(card(page, edited).locator(".pick input")).not_to_be_checked()
+        late = await routine(home)
+        await card(page, late).scroll_into_view_if_needed()
+        await expect(card(page, late).get_by_label("Select")).to_be_enabled()
+        await expect(card(page, long).get_by_label("Select")).to_be_disabled()
+
+        await card(page, first).locator(".letter").click()
+        await page.keyboard.press("x")
+        await button(page, "Select all seen").click()
+        await expect(button(page, "Approve 2 selected")).to_be_enabled()
+        await page.route("**/?*have=*", lambda route: None, times=1)
+        await home.reviewer.reject(second.id, OWNER)
+        await button(page, "Approve 2 selected").click()
+        await expect(page.get_by_role("dialog", name="Approved 1 of 2.")).to_contain_text(
+            "Rejected"
+        )
+    assert [draft.id for draft in await home.reviewer.drafts(["approved"])] == [first.id]
+
+
+@pytest.mark.slow
+async def test_confirming_and_approving_together_need_no_script(browser, home):
+    grave, *others = await routine(home, KEY), await routine(home), await routine(home)
+    phone = {"viewport": {"width": 360, "height": 740}, "java_script_enabled": False}
+    async with page_of(browser, home, **phone) as page:
+        for draft in others:
+            await card(page, draft).get_by_label("Select").check()
+        await button(page, "Approve the selected").click()
+        await expect(page.get_by_role("heading", name="Approved 2 of 2.")).to_be_visible()
+        await page.get_by_role("link", name="Back to Review").click()
+        await page.get_by_text("Approve anyway").click()
+        await page.get_by_label("To approve it all the same").fill("secret")
+        await button(page, "Confirm and approve").click()
+        await home.reaches(grave, "approved")

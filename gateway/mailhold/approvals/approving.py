@@ -5,8 +5,10 @@ from datetime import datetime
 
 from mailhold.approvals.card import Action, Card, load_card
 from mailhold.config import Settings
-from mailhold.outbound.draft import Draft
+from mailhold.errors import Refused
+from mailhold.outbound.draft import STALE, Draft
 from mailhold.outbound.policy import Policy
+from mailhold.outbound.states import State
 from mailhold.reviewer import Person, Reviewer
 
 
@@ -19,6 +21,17 @@ async def load_card_for(person: Person, reviewer: Reviewer, draft_id: str) -> Ca
         others = tuple(action for action in card.actions if action is not Action.APPROVE)
         return replace(card, blocked=objection, actions=others)
     return card
+
+
+async def approve_as_seen(
+    person: Person, reviewer: Reviewer, draft_id: str, digest: str, round: int, *, confirmed: bool
+) -> Draft:
+    """Where the draft has gone stale since that round, the refusal says what happened."""
+    draft = await reviewer.draft(draft_id)
+    stale = next((warning for warning in draft.warnings if warning.code == STALE), None)
+    if stale and draft.state is State.HELD and round != draft.round:
+        raise Refused(f"Not approved. {stale.detail} Look again, and approve it if it still fits.")
+    return await reviewer.approve(draft_id, digest, person, round=round, confirmed=confirmed)
 
 
 def expiry(settings: Settings, draft: Draft) -> datetime:

@@ -1,6 +1,6 @@
 """Approving in the terminal, and the questions that come before it."""
 
-from mailhold.approvals.approving import confirmation_word, confirms
+from mailhold.approvals.approving import approve_as_seen, confirmation_word, confirms
 from mailhold.approvals.card import Action
 from mailhold.cli import keys, screen
 from mailhold.cli.card import show_card, show_last_look
@@ -42,7 +42,7 @@ def approve_as_shown(desk: Desk, draft: Draft, *, stderr: bool = False) -> Draft
         if not confirms(keys.line(question, stderr=stderr), draft):
             raise Refused(_DECLINED)
     return desk.do(
-        desk.reviewer.approve(
-            draft.id, draft.digest, desk.person, round=draft.round, confirmed=bool(word)
+        approve_as_seen(
+            desk.person, desk.reviewer, draft.id, draft.digest, draft.round, confirmed=bool(word)
         )
     )

@@ -69,19 +69,28 @@ def field(
 def table(heads: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     """One line a row. On a terminal, what does not fit ends in an ellipsis."""
     console = _console(False)
-    lines = [heads, *([make_visible(c, one_line=True).expandtabs(1) for c in row] for row in rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    lines = [heads, *(list(map(_cell, row)) for row in rows)]
+    widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
     room = max(_NARROWEST, console.width - _MARGIN) if sys.stdout.isatty() else sys.maxsize
 
     def laid_out(cells: Sequence[str]) -> str:
-        padded = (c + " " * (w - cell_len(c)) for c, w in zip(cells, widths, strict=True))
+        padded = (c + " " * (w - _width(c)) for c, w in zip(cells, widths, strict=True))
         line = "  ".join(padded).rstrip()
-        return line if cell_len(line) <= room else f"{set_cell_size(line, room - 1)}…"
+        return line if _width(line) <= room else f"{set_cell_size(line, room - 1)}…"
 
     head, *rest = map(laid_out, lines)
     console.print(Text(head, "bold"))
     # Rich takes seconds over thousands of rows, and these have no style.
-    console.print(Segments(Segment(f"{line}\n") for line in rest), end="")
+    console.print(Segments([Segment("".join(f"{line}\n" for line in rest))]), end="")
+
+
+def _cell(text: str) -> str:
+    is_plain = text.isascii() and text.isprintable()
+    return text if is_plain else make_visible(text, one_line=True).expandtabs(1)
+
+
+def _width(visible: str) -> int:
+    return len(visible) if visible.isascii() else cell_len(visible)
 
 
 def when(moment: datetime, zone: tzinfo) -> str:

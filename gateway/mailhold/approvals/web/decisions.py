@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 from starlette.responses import Response
 
-from mailhold.approvals.approving import confirmation_word, confirms
+from mailhold.approvals.approving import approve_as_seen, confirmation_word, confirms
 from mailhold.approvals.card import Action
 from mailhold.approvals.web.pages import draft_page
 from mailhold.approvals.web.site import is_from_script
@@ -47,8 +47,13 @@ async def _approve(visit: Visit, draft_id: str) -> None:
     draft = await visit.reviewer.draft(draft_id)
     confirmed = confirms(visit.field("confirmation"), draft)
     try:
-        await visit.reviewer.approve(
-            draft_id, visit.field("digest"), visit.person, round=visit.round, confirmed=confirmed
+        await approve_as_seen(
+            visit.person,
+            visit.reviewer,
+            draft_id,
+            visit.field("digest"),
+            visit.round,
+            confirmed=confirmed,
         )
     except Unconfirmed:
         raise Refused(
