@@ -85,7 +85,7 @@ def register(
     if since is not None:
         is_answered = exists().where(drafts.c.parent_ref == events.c.ref)
         is_recent = IS_MAIL & (events.c.created_at >= since)
-        _owe(tx, consumer, accounts, is_recent, ~events.c.dismissed, ~is_answered)
+        _owe_matching(tx, consumer, accounts, is_recent, ~events.c.dismissed, ~is_answered)
 
 
 def is_registered(tx: Tx, consumer: str) -> bool:
@@ -127,14 +127,16 @@ def record(tx: Tx, kind: EventKind, refusals_by_ref: Mapping[str, str | None]) -
     rows = [{**shared, "ref": ref, "refusal": why} for ref, why in refusals_by_ref.items()]
     tx.execute(insert(events), rows)
     for consumer, accounts in tx.execute(select(consumers.c.name, consumers.c.accounts)).all():
-        _owe(tx, consumer, accounts, events.c.id > last_id)
+        _owe_matching(tx, consumer, accounts, events.c.id > last_id)
 
 
-def owe_one(tx: Tx, consumer: str, event_id: int) -> None:
-    tx.execute(_OWE, {"event_id": event_id, "consumer": consumer, **_START})
+def owe(tx: Tx, consumers_by_event: Mapping[int, str]) -> None:
+    rows = [{"event_id": key, "consumer": to, **_START} for key, to in consumers_by_event.items()]
+    if rows:
+        tx.execute(_OWE, rows)
 
 
-def _owe(
+def _owe_matching(
     tx: Tx, consumer: str, accounts: Sequence[str] | None, *conditions: ColumnElement[bool]
 ) -> None:
     start = {"consumer": consumer, **_START}

@@ -1,6 +1,7 @@
 """Tells a draft's agent what a reviewer made of it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from sqlalchemy import bindparam, delete, exists, insert, select, update
 
@@ -15,29 +16,34 @@ from mailhold.store.remarks import RemarkKind
 from mailhold.store.tables import consumers, deliveries, drafts
 from mailhold.store.tables import events as event_rows
 
-# `reject --all` runs these for each draft, and building a statement costs more than running it.
+# `reject --all` runs these very often, and building a statement costs more than running it.
 _CONSUMERS = select(*consumers.c["name", "accounts", "feedback_for"])
-_ADD_EVENT = insert(event_rows).returning(event_rows.c.id)
+_ADD_EVENTS = insert(event_rows).returning(event_rows.c.id, event_rows.c.draft_id)
 _FEEDBACK_FOR = select(consumers.c.feedback_for).where(consumers.c.name == bindparam("name"))
 
 
 def changes_asked(tx: Tx, draft: Draft) -> None:
     """Raises `Refused` if no agent would ever hear of it."""
-    consumer = _listener(tx, draft)
+    consumer = _listener(tx.execute(_CONSUMERS).all(), draft)
     if why := _why_unheard(tx, draft, is_on_feed=consumer is not None):
         raise Refused(f"{why} Edit the draft yourself, or reject it.")
     # A second thought adds to a request that the agent has not answered yet.
     comment = "\n\n".join(filter(None, [remarks.open_comment(tx, draft), draft.comment]))
     remarks.close(tx, draft)
-    _record(tx, RemarkKind.CHANGES, draft, comment, consumer)
+    _record(tx, RemarkKind.CHANGES, {draft.id: (consumer, comment)})
     if (reason := remarks.reason_to_hold(draft)) != draft.reason:
         stored.note(tx, draft, "asked-again", "mailhold", reason=reason)
 
 
-def rejected(tx: Tx, draft: Draft) -> None:
+def rejected(tx: Tx, *rejected: Draft) -> None:
+    listeners = tx.execute(_CONSUMERS).all()
     # The responder keeps no memory, and is shown its rejections when it next writes in the thread.
-    if draft.agent != RESPONDER and (consumer := _listener(tx, draft)):
-        _record(tx, RemarkKind.REJECTION, draft, draft.reason, consumer)
+    owed = {
+        draft.id: (consumer, draft.reason)
+        for draft in rejected
+        if draft.agent != RESPONDER and (consumer := _listener(listeners, draft))
+    }
+    _record(tx, RemarkKind.REJECTION, owed)
 
 
 def listens_for(tx: Tx, consumer: str) -> list[str] | None:
@@ -59,21 +65,23 @@ def listen(tx: Tx, consumer: str, authors: Sequence[str]) -> None:
             remarks.decline_open(tx, remarks.open_ids(tx, author), "It takes no feedback.")
     accounts = tx.scalar(select(consumers.c.accounts).where(this))
     for author in {*authors} - {*(before or ())}:
-        for event_id in remarks.open_ids(tx, author, accounts):
-            events.owe_one(tx, consumer, event_id)
+        events.owe(tx, dict.fromkeys(remarks.open_ids(tx, author, accounts), consumer))
 
 
 def _record(
-    tx: Tx, kind: RemarkKind, draft: Draft, comment: str | None, consumer: str | None
+    tx: Tx, kind: RemarkKind, by_draft: Mapping[str, tuple[str | None, str | None]]
 ) -> None:
-    row = {"kind": kind, "draft_id": draft.id, "comment": comment, "dismissed": False}
-    event_id = tx.execute(_ADD_EVENT, row | {"created_at": clock.now()}).scalar_one()
-    if consumer:
-        events.owe_one(tx, consumer, event_id)
+    """For each draft's id: the consumer that is owed the event, if any, and the comment."""
+    if not by_draft:
+        return
+    shared = {"kind": kind, "created_at": clock.now(), "dismissed": False}
+    rows = [{**shared, "draft_id": key, "comment": said} for key, (_, said) in by_draft.items()]
+    added = tx.execute(_ADD_EVENTS, rows).all()
+    events.owe(tx, {event_id: to for event_id, key in added if (to := by_draft[key][0])})
 
 
-def _listener(tx: Tx, draft: Draft) -> str | None:
-    for name, accounts, authors in tx.execute(_CONSUMERS).all():
+def _listener(listeners: Sequence[Sequence[Any]], draft: Draft) -> str | None:
+    for name, accounts, authors in listeners:
         if draft.agent in (authors or ()) and (accounts is None or draft.account in accounts):
             return str(name)
     return None

@@ -115,6 +115,7 @@ class Draft(BaseModel):
     thread_ref: str
     message_id: str
     warnings: list[Caution]
+    needs_confirmation: Annotated[bool, Field(description="It has a grave warning.")]
     created_at: datetime
     decided_by: str | None
     decided_at: datetime | None
@@ -123,6 +124,7 @@ class Draft(BaseModel):
     supersedes: str | None
     superseded_by: str | None
     note: str | None
+    first_approver: str | None
     comment: Annotated[str | None, Field(description="The changes that a reviewer asked for.")]
 
     @classmethod
