@@ -94,7 +94,7 @@ class Api(HTTPClient):
             seconds, is_global = 60.0, True
             with contextlib.suppress(ValueError):
                 seconds = float(response.headers.get("Retry-After", ""))
-            with response, contextlib.suppress(KeyError, TypeError, ValueError):
+            with contextlib.closing(response), contextlib.suppress(KeyError, TypeError, ValueError):
                 said = await response.json(content_type=None)
                 seconds, is_global = float(said["retry_after"]), said.get("global", False)
             self._close(_EVERY_ROUTE if is_global else bucket, seconds)
