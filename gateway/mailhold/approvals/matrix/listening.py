@@ -4,7 +4,7 @@ import asyncio
 import json
 import time
 import uuid
-from collections.abc import Callable, Collection
+from collections.abc import Awaitable, Callable, Collection
 from dataclasses import asdict, dataclass, field
 from functools import partial
 from typing import NoReturn
@@ -88,7 +88,8 @@ class Listener:
     async def _tend(self, inbox: Inbox, places: Collection[str]) -> None:
         """What fails here is tried again after the next sync, and holds up no decision."""
         invitations = filter(inbox.serves, sorted(self._membership.invited))
-        chores = [self._keys.keep_up, *(partial(self._membership.accept, it) for it in invitations)]
+        chores: list[Callable[[], Awaitable[None]]] = [self._keys.keep_up]
+        chores += [partial(self._membership.accept, room) for room in invitations]
         problems = [self._membership.absence(place) for place in places]
         for chore in chores:
             try:

@@ -62,7 +62,7 @@ class Membership:
         kind = "m.room.encrypted" if is_encrypted else "m.room.message"
         has = part(levels, "users").get(self._user, levels.get("users_default", 0))
         needs = part(levels, "events").get(kind, levels.get("events_default", 0))
-        if int(has) < int(needs):
+        if int(has or 0) < int(needs or 0):
             raise ChatError(
                 f"The bot may not post in {room}. Raise its power level there to {needs}, or "
                 "check approvals.matrix.room."
