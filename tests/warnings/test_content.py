@@ -100,6 +100,13 @@ def test_content_that_a_reader_would_not_notice(home):
     assert not misjudged("hidden-content", judged, risky=risky, harmless=harmless)
 
 
+def test_an_encoded_passage_may_be_quoted_but_is_no_cover_for_another(home):
+    theirs, ours = (base64.encodebytes(text.encode()).decode() for text in (STOCK, DEAL))
+    parent = home.receive(mail(f"Look\n\n{theirs}"))
+    assert "hidden-content" not in judge(home, f"You sent\n\n{theirs}", parent)
+    assert "hidden-content" in judge(home, f"Here\n\n{ours}", parent)
+
+
 def test_a_link_is_known_from_the_thread_the_parties_or_our_own_earlier_words(home):
     earlier = "See https://manual.test/a\n> try https://quoted.test/a"
     home.receive(mail(earlier, sender=home.address, to="sam@else.test"), in_sent=True)

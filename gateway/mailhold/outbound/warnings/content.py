@@ -35,7 +35,8 @@ def content_of(mail: FrozenMail, forwarded: Message | None) -> Content:
     texts = tuple(mail.body if text == mail.text else text for text in whole.texts)
     pages = tuple(_without(trailer, page) for page in whole.html)
     originals = {(file.name, file.size) for file in forwarded.attachments} if forwarded else set()
-    files, passed_on = [], [trailer]
+    files: list[str] = []
+    passed_on = [trailer]
     for file in whole.files:
         is_original = (file.name, len(file.content)) in originals
         (passed_on if is_original else files).append(_text_of(file))

@@ -17,8 +17,10 @@ from mailhold.outbound.warnings.links import links_in
 
 _MOST_PAGES = 5
 _MOST_LINKS = 200
+_MOST_RUNS = 1000
 _FEWEST_WORDS_APART = 10
 _LONG_GAP = re.compile(r"\n(?<=\S\n)(?:[^\S\n]*+\n){30}\s*+\S| (?<=\S ) {400}\s*+\S")
+_LONG_RUN = re.compile(r"[A-Za-z0-9+/]{32,}")
 _RUNS_CODE = re.compile(r"<(?:script|iframe|object|embed)[\s>/]", re.IGNORECASE)
 _UNREADABLE = "Part of it cannot be shown as the recipient would get it."
 
@@ -37,10 +39,18 @@ def _reasons(case: Case) -> Iterator[str]:
     plain = start_of(*content.texts)
     if _LONG_GAP.search(plain):
         yield "Its text goes on after a long blank stretch."
-    if _has_encoded_passage(content.prose) and not _has_encoded_passage(start_of(case.parent_text)):
+    if _has_encoded_passage(content.prose) and _has_encoded_passage(_not_repeated(case)):
         yield "It has a long encoded passage."
     for page in content.pages[:_MOST_PAGES]:
         yield from _reasons_in_html(page, plain, start_of(case.parent_text))
+
+
+def _not_repeated(case: Case) -> str:
+    """The prose without the long runs that the parent has too, however they were wrapped."""
+    parent = "".join(start_of(case.parent_text).split())
+    return _LONG_RUN.sub(
+        lambda run: "" if run[0] in parent else run[0], case.content.prose, _MOST_RUNS
+    )
 
 
 def _has_encoded_passage(text: str) -> bool:
