@@ -50,8 +50,9 @@ def add_chat(home: Path, name: str, release: Release | None, *, may_ask: bool) -
 
 
 def _meet(channel: Channel, existing: Existing, may_ask: bool) -> tuple[Login, Found]:
+    login = None
     while True:
-        login = gather_login(existing, may_ask=may_ask)
+        login = gather_login(existing, login, may_ask=may_ask)
         try:
             return login, asyncio.run(Meeting(channel, existing, may_ask).hold(login.settings))
         except LoginFailed as error:

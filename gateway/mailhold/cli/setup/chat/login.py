@@ -24,7 +24,8 @@ class Login:
     files: dict[str, str] = field(repr=False)
 
 
-def gather_login(existing: Existing, *, may_ask: bool) -> Login:
+def gather_login(existing: Existing, refused: Login | None, *, may_ask: bool) -> Login:
+    """Of a login that was just `refused`, only the secrets have to be typed again."""
     service, name = SERVICES[existing.name], existing.name
     values, new, missing, was_asked = {}, {}, [], False
     for key, about in service.login.model_fields.items():
@@ -37,7 +38,8 @@ def gather_login(existing: Existing, *, may_ask: bool) -> Login:
             value = _checked(kind, existing.in_env_file[key], variable)
         elif may_ask and key in service.questions:
             was_asked, is_secret = True, about.annotation is Secret
-            answer = _ask(service.questions[key], kind, value, is_secret=is_secret)
+            offer = getattr(refused.settings, key) if refused and not is_secret else value
+            answer = _ask(service.questions[key], kind, offer, is_secret=is_secret)
             if answer is not value:
                 value = new[key] = answer
         elif value is not None:
