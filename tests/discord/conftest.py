@@ -8,8 +8,9 @@ from mailhold.approvals.chat.channel import Answer
 from mailhold.approvals.chat.visitor import Visitor
 from mailhold.approvals.discord import gateway
 from mailhold.config.chats import DiscordLogin
+from mailhold.config.secret import Secret
 from tests.support.chats.discord import DiscordChat
-from tests.support.discord import Discord
+from tests.support.discord import TOKEN, Discord
 from tests.support.tasks import running
 
 
@@ -32,8 +33,9 @@ class Bot:
     def __init__(self, server, home):
         self.server, self.host, self.inbox = server, Visitor(home), Inbox()
 
-    def connected(self, **login):
-        return channel.connect(DiscordLogin(**self.server.login | login), self.host)
+    def connected(self, token=TOKEN):
+        login = DiscordLogin(token=Secret(token), api_url=self.server.login["api_url"])
+        return channel.connect(login, self.host)
 
     @contextlib.asynccontextmanager
     async def chat(self):
