@@ -75,6 +75,9 @@ def main() -> None:
         measure("new mail, empty store", settings, store, new(body=REPLY), [None] * 300)
         parents = fill(store, MAILS)
         measure(f"reply, {MAILS:,} mails", settings, store, Letter(body=REPLY), [*parents])
+        words = random.Random(1).choices(" ".join(p.message.text for p in parents).split(), k=80)
+        fresh = Letter(body=" ".join(words))
+        measure("reply in the mailbox's words", settings, store, fresh, [*parents])
         copied = Letter(body=parents[0].message.text[:2000])
         measure("reply that copies a mail", settings, store, copied, [*parents[1:50]])
         for name, unit in {"prose": REPLY, "digits": "4111 ", "cues": "password: [sk-"}.items():

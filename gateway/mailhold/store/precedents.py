@@ -118,13 +118,14 @@ def sent_texts_with(tx: Tx, account: str, terms: Sequence[str], most: int) -> li
     return list(tx.exec_driver_sql(query, values).scalars())
 
 
-def holders_of(tx: Tx, phrases: Sequence[Sequence[str]], most: int) -> list[list[int]]:
-    """For each phrase, the positions of some mails whose text has it."""
+def holders_of(tx: Tx, groups: Sequence[Sequence[str]], span: int, most: int) -> list[list[int]]:
+    """For each group of terms, the positions of some mails that have them within `span` words."""
     query = "SELECT rowid FROM search WHERE search MATCH ? LIMIT ?"
-    any_of = " OR ".join(map(_phrase, phrases))
-    if not (phrases and tx.exec_driver_sql(query, (any_of, 1)).first()):
+    quoted = (" ".join(f'"{term}"' for term in group) for group in groups)
+    near = [f"NEAR({terms}, {span - 2:d})" for terms in quoted]
+    if not (near and tx.exec_driver_sql(query, (" OR ".join(near), 1)).first()):
         return []
-    return [list(tx.exec_driver_sql(query, (_phrase(p), most)).scalars()) for p in phrases]
+    return [list(tx.exec_driver_sql(query, (each, most)).scalars()) for each in near]
 
 
 def with_texts(tx: Tx, positions: Sequence[int]) -> list[tuple[Sketch, str]]:

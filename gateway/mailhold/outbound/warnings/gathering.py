@@ -43,7 +43,7 @@ def gather(
     domains = [d for d in dict.fromkeys(map(domain_of, others)) if d not in own_domains]
     known_domains = precedents.written_domains(tx) if domains else frozenset()
     sender = parent.message.sender if parent and not is_forward else None
-    terms = terms_of(f"{start_of(content.labels)}\n{content.prose}\n{start_of(*content.files)}")
+    terms = passages.written_terms(content)
     return Case(
         mail=mail,
         content=content,
@@ -70,8 +70,9 @@ def gather(
 
 
 def _echoes(tx: Tx, terms: Sequence[str], parent_text: str) -> list[tuple[Sketch, str]]:
-    phrases = passages.phrases_to_look_up(terms, parent_text)
-    holders = sorted(precedents.holders_of(tx, phrases, _HOLDERS_OF_A_PHRASE), key=len)
+    groups = passages.words_to_look_up(terms, parent_text)
+    holders = precedents.holders_of(tx, groups, passages.PHRASE, _HOLDERS_OF_A_PHRASE)
+    holders.sort(key=len)
     # In turns, so that the holders of a stock phrase do not crowd out that of a rare one.
     in_turns = dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*holders))))
     return precedents.with_texts(tx, list(in_turns)[:_MOST_ECHOES])

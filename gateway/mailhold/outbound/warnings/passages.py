@@ -1,7 +1,7 @@
 """`foreign-text`: a passage that comes from mail which these recipients never had.
 
-The draft is cut into phrases that the search index looks up, and the mails found are then compared
-with it word by word. A passage of `SHORTEST_PASSAGE` words always holds one whole phrase.
+The draft is cut into phrases, whose rarer words the search index looks up. The mails found are
+compared with it word by word. A passage of `SHORTEST_PASSAGE` words always holds one whole phrase.
 """
 
 import re
@@ -13,7 +13,7 @@ from itertools import groupby
 from mailhold.message.terms import terms_of
 from mailhold.outbound.draft import Caution
 from mailhold.outbound.warnings.case import Case
-from mailhold.outbound.warnings.content import MOST_CHARACTERS
+from mailhold.outbound.warnings.content import MOST_CHARACTERS, Content, start_of
 from mailhold.outbound.warnings.stock_words import STOCK_WORDS
 from mailhold.store.precedents import Sketch
 
@@ -33,15 +33,28 @@ _SIGNATURE = re.compile(r"\n-- ?\n(?:[^\n]{1,200}(?:\n|\Z)){1,8}")
 Phrase = tuple[str, ...]
 
 
-def phrases_to_look_up(terms: Sequence[str], parent_text: str) -> list[Phrase]:
+def written_terms(content: Content) -> list[str]:
+    """Without the short headers, whose names and addresses are in thousands of mails."""
+    lines = map(terms_of, start_of(content.labels).split("\n"))
+    long_labels = [term for line in lines if len(line) >= SHORTEST_PASSAGE for term in line]
+    return terms_of(f"{content.prose}\n{start_of(*content.files)}") + long_labels
+
+
+def words_to_look_up(terms: Sequence[str], parent_text: str) -> list[Phrase]:
     blocks = dict.fromkeys(zip(*[iter(terms)] * PHRASE, strict=False))
-    telling = [block for block in blocks if not STOCK_WORDS.issuperset(block)]
+    telling = [block for block in blocks if len(set(block) - STOCK_WORDS) > 1]
     if telling:
         quoted = set(_phrases(terms_of(parent_text[:MOST_CHARACTERS])))
         telling = [block for block in telling if block not in quoted]
-    if len(telling) <= MOST_PHRASES:
-        return telling
-    return [telling[n * len(telling) // MOST_PHRASES] for n in range(MOST_PHRASES)]
+    if len(telling) > MOST_PHRASES:
+        telling = [telling[n * len(telling) // MOST_PHRASES] for n in range(MOST_PHRASES)]
+    return [_rarest(block) for block in telling]
+
+
+def _rarest(phrase: Phrase) -> Phrase:
+    """Its telling words, and at least three. Looking up "the" costs more than all of them."""
+    words = sorted(dict.fromkeys(phrase), key=lambda word: (word in STOCK_WORDS, -len(word)))
+    return tuple(words[: max(3, len(set(phrase) - STOCK_WORDS))])
 
 
 def foreign_text(case: Case) -> Caution | None:
