@@ -69,7 +69,9 @@ async def test_a_card_shows_everything_and_mail_stays_text_on_every_page(home):
         "<i>text",
     ]
     in_order += ["Pay → https://x.test/?d=1", "https://x.test/seen.gif", "<img src=", "Raw mail"]
-    assert [text.index(piece) for piece in in_order] == sorted(map(text.index, in_order))
+    for piece in in_order:
+        assert piece in text
+        text = text.partition(piece)[2]
     assert pages[0].css_first(".letter mark").text() == "⟦U+202E⟧"
     for page in pages:
         assert "<i>" in page.body.text()
