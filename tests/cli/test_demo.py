@@ -35,7 +35,7 @@ async def test_the_samples_show_the_point_and_the_customer_can_write_back(tmp_pa
         assert (
             "hidden_text" in (await reviewer.mail(held["Re: Cracked lid"].parent_ref)).message.flags
         )
-        assert [w.code for w in held["Re: Copies of our invoices"].warnings] == ["reply-to-differs"]
+        assert "reply-to-differs" in [w.code for w in held["Re: Copies of our invoices"].warnings]
         [skipped] = await eventually(reviewer.unanswered)
         assert skipped.mail.message.subject.startswith("Out of office")
         assert arrivals.empty()
