@@ -2,8 +2,8 @@
 
 import logging
 
-from mailhold.doctor.chats import check_chats
 from mailhold.doctor.finding import Result
+from tests.support.chats.base import login_check
 from tests.support.rig import OWNER
 
 
@@ -63,11 +63,11 @@ async def test_a_deleted_card_comes_again_when_it_is_needed(home, chat):
 
 
 async def test_a_wrong_login_says_what_to_fix_in_status_and_doctor(home, chat):
-    [well] = await check_chats(home.settings)
+    well = await login_check(home)
     assert well.result is Result.OK and await chat.messages() == []
 
     home.configure(approvals={chat.name: chat.wrong_login()})
-    [unwell] = await check_chats(home.settings)
+    unwell = await login_check(home)
     assert unwell.result is Result.FAILED and f"approvals.{chat.name}." in unwell.detail
     async with chat.running(pace=None):
         await chat.health(False, f"approvals.{chat.name}.")

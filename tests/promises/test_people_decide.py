@@ -29,11 +29,12 @@ async def test_neither_metadata_nor_text_nor_a_mail_approves(home, smtp):
 
 
 async def test_the_approval_of_someone_taken_off_the_list_lapses(home, smtp):
-    telegram = {"token": "1:test", "chat_id": 1, "approvers": [7], "api_url": home.url}
+    telegram = {"token": "1:test", "chat_id": 1, "approvers": [7, 8], "api_url": home.url}
     home.configure(approvals={"telegram": telegram})
     listed, removed = await home.hold("One"), await home.hold("Two")
     await home.reviewer.approve(listed.id, listed.digest, Person("telegram", "7"))
     await home.reviewer.approve(removed.id, removed.digest, Person("telegram", "8"))
+    home.configure(approvals={"telegram": {"approvers": [7]}})
     async with home.courier():
         await home.reaches(listed, "sent")
         assert "approver" in (await home.reaches(removed, "held")).reason

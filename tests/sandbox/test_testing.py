@@ -15,7 +15,7 @@ from mailhold.errors import Refused
 from mailhold.testing import Sandbox
 from tests.support.mails import mail
 from tests.support.mcp import call, mcp_client
-from tests.support.waiting import until
+from tests.support.waiting import eventually, until
 
 
 @pytest.fixture
@@ -37,6 +37,19 @@ def mails_on_the_server(box):
     with imaplib.IMAP4(account["imap"]["host"], account["imap"]["port"]) as imap:
         imap.login(account["username"], account["password"])
         return [int(imap.select(name, readonly=True)[1][0]) for name in ("INBOX", "Sent")]
+
+
+async def test_a_handler_that_takes_feedback_hears_of_a_rejection(box):
+    heard = []
+
+    async def reply(event, feedback=None):
+        heard.append(feedback and feedback.comment)
+        return "Lost."
+
+    box.set_message_handler(reply)
+    box.deliver("Where is it?")
+    box.reject(await box.wait_for_draft_async(), "It is not lost.")
+    await eventually(lambda: heard == [None, "It is not lost."])
 
 
 def test_a_conversation_through_the_door_and_a_reset(box, door):

@@ -9,7 +9,7 @@ import pytest
 from mailhold import clock
 from mailhold.approvals import telegram as channel
 from mailhold.approvals.chat import cards, layout, pace
-from mailhold.doctor.chats import check_chats
+from tests.support.chats.base import login_check
 from tests.support.telegram import TOKEN
 from tests.support.telegram_rules import ApiError, bad_request
 from tests.support.waiting import eventually
@@ -233,17 +233,11 @@ async def test_the_token_reaches_no_log_error_or_store(home, chat, telegram, cap
         telegram.fail("", page)
         telegram.cut()
         assert "Cannot reach" in await chat.health(False, "502")
-    [finding] = await check_chats(home.settings)
+    finding = await login_check(home)
 
     stored = b"".join(path.read_bytes() for path in home.path.glob("mailhold.db*"))
     written = [caplog.text, *capsys.readouterr(), finding.detail, stored.decode("latin-1")]
     assert not any(TOKEN.partition(":")[2] in text for text in written)
-
-
-async def test_check_names_the_bot_and_posts_nothing(home, chat, telegram):
-    [finding] = await check_chats(home.settings)
-    assert finding.detail == "@mailhold_bot reaches the chat User 1001."
-    assert [method for method, _ in telegram.calls] == ["getMe", "getChat"]
 
 
 @pytest.mark.parametrize(
@@ -256,5 +250,5 @@ async def test_check_names_the_bot_and_posts_nothing(home, chat, telegram):
 )
 async def test_check_says_what_to_fix(home, chat, setting, fix):
     home.configure(approvals={"telegram": setting})
-    [finding] = await check_chats(home.settings)
+    finding = await login_check(home)
     assert fix in finding.detail

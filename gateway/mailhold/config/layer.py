@@ -166,6 +166,8 @@ def _unknown_key(
     word = key.lower().replace("-", "_")
     if resembles_switch(key):
         hint = SWITCH_HINT
+    elif longer := [name for name in keys if name.startswith(f"{word}_")]:
+        hint = f"Did you mean {' or '.join(longer)}?"
     elif homes := [name for name in all_keys() if name.endswith(f".{key}") or name == key]:
         hint = f"Did you mean {' or '.join(homes)}? Check the indent."
     elif close := get_close_matches(word, keys, n=1, cutoff=0.7):

@@ -95,25 +95,27 @@ def ask_for_changes(tx: Tx, draft_id: str, round: int | None, by: str, comment: 
         tx, draft, "ask-for-changes", by, comment=comment, commented_by=by, first_approver=None
     )
     feedback.changes_asked(tx, draft)
-    return draft
+    return drafts.get(tx, draft.id)
 
 
 def reject(tx: Tx, draft_id: str, round: int | None, by: str, reason: str | None) -> Draft:
-    return _reject(tx, _open_to(tx, Step.REJECT, draft_id, round), by, reason)
+    draft = _reject(tx, _open_to(tx, Step.REJECT, draft_id, round), by, reason)
+    feedback.rejected(tx, draft)
+    return draft
 
 
 def reject_held(tx: Tx, draft_ids: Collection[str], by: str, reason: str | None) -> list[Draft]:
     """Passes over those that someone has decided since they were listed."""
     held = (draft for draft in drafts.among(tx, draft_ids) if draft.state is State.HELD)
-    return [_reject(tx, draft, by, reason) for draft in held]
+    rejected = [_reject(tx, draft, by, reason) for draft in held]
+    feedback.rejected(tx, *rejected)
+    return rejected
 
 
 def _reject(tx: Tx, draft: Draft, by: str, reason: str | None) -> Draft:
     reason = _words("reason", reason or "")
     decision = {"decided_by": by, "decided_at": clock.now(), "reason": reason or None}
-    draft = drafts.move(tx, draft, Step.REJECT, by, answer=None, **decision)
-    feedback.rejected(tx, draft)
-    return draft
+    return drafts.move(tx, draft, Step.REJECT, by, answer=None, **decision)
 
 
 def _words(what: str, text: str) -> str:

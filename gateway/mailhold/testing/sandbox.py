@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import inspect
 import os
 import tempfile
@@ -78,18 +79,20 @@ class Sandbox:
             with self._keeping_errors():
                 return await answer
 
-        async def on_the_tests_loop(event: MessageEvent) -> str | None:
+        @functools.wraps(handler)
+        async def on_the_tests_loop(event: MessageEvent, **extra: Any) -> str | None:
             assert loop
 
             async def ask() -> str | None:
-                answer = call(event)
+                answer = call(event, **extra)
                 return await answer if inspect.isawaitable(answer) else answer
 
             return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(ask(), loop))
 
-        def call(event: MessageEvent) -> Awaitable[str | None] | str | None:
+        @functools.wraps(handler)
+        def call(event: MessageEvent, **extra: Any) -> Awaitable[str | None] | str | None:
             with self._keeping_errors():
-                answer = handler(event)
+                answer = handler(event, **extra)
             return awaited(answer) if inspect.isawaitable(answer) else answer
 
         self._do(self._stage.start(on_the_tests_loop if loop else call))

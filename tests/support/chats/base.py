@@ -7,11 +7,19 @@ from dataclasses import dataclass, field
 
 from mailhold.approvals.chat import runner
 from mailhold.approvals.chat.pace import Pace
+from mailhold.doctor.chats import check_chats
+from mailhold.doctor.finding import Result
 from mailhold.store import health
 from tests.support.tasks import running
 from tests.support.waiting import eventually
 
 QUICK = Pace(interval=0, retry=0.01, gather=0.05)
+
+
+async def login_check(home):
+    """The first of doctor's findings on chats that is a failure, or else the first of all."""
+    found = await check_chats(home.reviewer, await home.reviewer.status(), test_card=False)
+    return next((finding for finding in found if finding.result is Result.FAILED), found[0])
 
 
 @dataclass
