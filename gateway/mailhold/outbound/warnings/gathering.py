@@ -13,7 +13,7 @@ from mailhold.message.model import FrozenMail
 from mailhold.message.terms import terms_of
 from mailhold.outbound.warnings import links, passages
 from mailhold.outbound.warnings.case import Case
-from mailhold.outbound.warnings.content import Content, content_of, start_of
+from mailhold.outbound.warnings.content import Content, content_of
 from mailhold.store import Tx, precedents
 from mailhold.store.messages import StoredMail
 from mailhold.store.precedents import Sketch
