@@ -5,13 +5,13 @@ BIN := $(VENV)/bin
 # Tests and benchmarks start mailhold hundreds of times, and each would compile it anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test test-peers lint docs bench bench-gate bench-archive bench-doors bench-submission bench-chat pins
+.PHONY: help demo test test-slow lint docs bench bench-gate bench-archive bench-doors bench-submission bench-chat pins
 .PRECIOUS: $(VENV)/%.installed
 
 help:
 	@echo "make demo    the whole flow on embedded mail servers (ARGS=... passes options)"
 	@echo "make test    the tests"
-	@echo "make test-peers  the tests that run other programs, each from its own environment"
+	@echo "make test-slow  the tests that take seconds each, or run a browser, Synapse or Hermes"
 	@echo "make lint    ruff, strict mypy and the import rules"
 	@echo "make docs    a strict build of the manual into website/site"
 	@echo "make bench   the benchmarks; bench-gate, -archive, -doors, -submission and -chat run one each"
@@ -21,13 +21,13 @@ demo: $(VENV)/run.installed
 	@exec $(BIN)/mailhold demo $(ARGS)
 
 test: $(VENV)/test.installed
-	$(BIN)/pytest -n auto --maxprocesses 4 -m "not peers" $(ARGS)
+	$(BIN)/pytest -n auto --maxprocesses 4 -m "not peers and not slow" $(ARGS)
 
 PEERS := .venv-houmao/bin/houmao-mgr .venv-hermes/bin/hermes .venv-schemathesis/bin/st
 PEERS += .venv-synapse/bin/synapse_homeserver
 
-test-peers: $(VENV)/test.installed $(PEERS)
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile -m peers $(ARGS)
+test-slow: $(VENV)/test.installed $(PEERS)
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile -m "peers or slow" $(ARGS)
 
 lint: $(VENV)/dev.installed
 	$(BIN)/ruff check .

@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import AsyncIterator, Awaitable, Callable
 from functools import partial
 
-from mailhold import holding, tasks
+from mailhold import holding, jobs, tasks
 from mailhold.adapter import EmailAdapter
 from mailhold.agent import Agents
 from mailhold.agent.built_in import BuiltIn
@@ -46,11 +46,17 @@ async def service(
         elif handler is not None:
             adapter.set_message_handler(handler)
         agents = Agents(settings, store, adapter._propose)
-        page = web.serve(reviewer, lambda: adapter._mailroom.is_ready, playground)
+
+        def is_ready() -> bool:
+            return adapter._mailroom.is_ready
+
+        scheduled = _jobs(settings, store)
+        page = web.serve(reviewer, is_ready, playground)
         await stack.enter_async_context(page)
         parts: dict[str, Callable[[], Awaitable[object]]] = {
             "courier": Courier(settings, store).run,
             **{name: partial(runner.run, reviewer, name) for name in settings.approvals.chats},
+            **{job.name: partial(jobs.keep_to_schedule, store, job, is_ready) for job in scheduled},
         }
         running = [asyncio.create_task(tasks.supervise(*part)) for part in parts.items()]
         stack.push_async_callback(tasks.cancel, running, GRACE_SECONDS + 10)
@@ -59,6 +65,11 @@ async def service(
         await stack.enter_async_context(open_doors(agents))
         await adapter._mailroom.start()
         yield reviewer
+
+
+def _jobs(settings: Settings, store: Store) -> list[jobs.Job]:
+    scheduled: list[jobs.Job] = []
+    return scheduled
 
 
 def _built_in(adapter: EmailAdapter, store: Store, handler: Handler | None) -> BuiltIn:

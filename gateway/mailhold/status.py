@@ -87,6 +87,8 @@ class Status:
     paused_by: str | None
     accounts: tuple[Connection, ...]
     channels: tuple[Connection, ...]
+    # Those that have run since the service started.
+    jobs: tuple[Connection, ...]
     drafts: dict[State, int]
     unanswered: int
     set_aside: int
@@ -104,6 +106,7 @@ class Status:
             "paused_by": self.paused_by,
             "accounts": [account.as_json() for account in self.accounts],
             "channels": [channel.as_json() for channel in self.channels],
+            "jobs": [job.as_json() for job in self.jobs],
             "drafts": {state.value: count for state, count in self.drafts.items()},
             "unanswered": self.unanswered,
             "set_aside": self.set_aside,
@@ -144,6 +147,11 @@ def _status(tx: Tx, settings: Settings, running: bool) -> Status:
         paused_by=facts.paused_by(tx),
         accounts=tuple(connection(health.ACCOUNT, account.name) for account in settings.accounts),
         channels=tuple(connection(health.CHANNEL, name) for name in settings.approvals.chats),
+        jobs=tuple(
+            Connection(name, report.ok, report.detail, report.since)
+            for (kind, name), report in sorted(reports.items())
+            if kind == health.JOB
+        ),
         drafts=drafts.count_by_state(tx),
         unanswered=unanswered_mail.count(tx),
         set_aside=unanswered_mail.count_set_aside(tx),

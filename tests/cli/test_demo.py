@@ -74,6 +74,7 @@ async def reply(event):
 """
 
 
+@pytest.mark.slow
 def test_own_mail_and_agent_never_touch_the_real_home(cli, home, smtp, tmp_path):
     home.go_live()
     (tmp_path / "own.py").write_text(OWN_ADAPTER)

@@ -57,6 +57,7 @@ STUCK = {
 
 
 @pytest.mark.parametrize("how", STUCK)
+@pytest.mark.slow
 def test_sigterm_stops_the_service_though_its_handler(office, mailbox, how):
     process = office.start(
         "import asyncio, time\n"

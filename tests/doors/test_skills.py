@@ -64,6 +64,7 @@ def order(to):
     return message.as_bytes().replace(b"\n", b"\r\n")
 
 
+@pytest.mark.slow
 def test_every_command_works_and_nothing_is_sent(office, mailbox, smtp, tmp_path):
     shell = Shell(office, tmp_path)
     office.start()

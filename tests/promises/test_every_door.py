@@ -15,6 +15,8 @@ from tests.support.model import ModelServer
 from tests.support.rig import free_port, mail_seen_by
 from tests.support.smtp_door import submit
 
+pytestmark = pytest.mark.slow
+
 DOORS = ("python", "drafts", "mail", *(f"mcp-{way}" for way in TRANSPORTS), "smtp", "responder")
 MODES = {
     "draft-only": {"release": "none"},

@@ -6,6 +6,8 @@ import random
 import time
 from collections import Counter
 
+import pytest
+
 from mailhold.outbound.states import State
 from tests.support.mails import mail
 from tests.support.waiting import eventually
@@ -48,6 +50,7 @@ async def test_mail_stored_by_a_process_with_no_agent_waits_for_the_agent(office
         await eventually(lambda: handled)
 
 
+@pytest.mark.slow
 async def test_kill_9_again_and_again_loses_and_doubles_nothing(office, mailbox, smtp):
     chance, expected = random.Random(7), []
 

@@ -19,6 +19,8 @@ from tests.support.waiting import until
 OWN_ADAPTER = """
 from mailhold import EmailAdapter
 
+pytestmark = pytest.mark.slow
+
 print("loading")
 adapter = EmailAdapter()
 

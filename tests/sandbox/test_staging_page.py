@@ -8,8 +8,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from mailhold import testing
 from tests.support.needs import missing
+
+pytestmark = pytest.mark.slow
 
 PAGE = (Path(__file__).parents[2] / "website/docs/agents/staging.md").read_text()
 # Without it pytest-asyncio warns.

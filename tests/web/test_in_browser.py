@@ -13,6 +13,8 @@ from tests.support.rig import OWNER
 from tests.support.waiting import eventually
 from tests.web.test_archive import ATTACK
 
+pytestmark = pytest.mark.slow
+
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 expect.set_options(timeout=15_000)
 
@@ -269,7 +271,6 @@ async def test_it_works_on_a_phone_with_no_script(browser, home):
     assert (edited.supersedes, edited.body) == (draft.id, "Shorter")
 
 
-@pytest.mark.slow
 async def test_no_run_of_keys_confirms_a_grave_draft_and_a_late_warning_stays_up(browser, home):
     draft = await routine(home, KEY)
     listen_for_changes(home)
@@ -296,7 +297,6 @@ async def test_no_run_of_keys_confirms_a_grave_draft_and_a_late_warning_stays_up
         await expect(button(page, "Undo")).to_be_visible()
 
 
-@pytest.mark.slow
 async def test_select_all_takes_only_what_was_seen_and_came_with_the_page(browser, home):
     first, second, edited = [await routine(home) for _ in range(3)]
     long = await routine(home, "A line.\n" * 200)
@@ -323,7 +323,6 @@ async def test_select_all_takes_only_what_was_seen_and_came_with_the_page(browse
     assert [draft.id for draft in await home.reviewer.drafts(["approved"])] == [first.id]
 
 
-@pytest.mark.slow
 async def test_confirming_and_approving_together_need_no_script(browser, home):
     grave, *others = await routine(home, KEY), await routine(home), await routine(home)
     phone = {"viewport": {"width": 360, "height": 740}, "java_script_enabled": False}

@@ -45,6 +45,8 @@ def status(ctx: typer.Context, as_json: Json = False) -> None:
             state = ("connected" if each.since else "ready") if each.ok else "down"
             detail = f"{state} ({each.detail})" if now.running else "not connected"
             field(label, f"{each.name}: {detail}", "" if each.ok else "yellow")
+    for job in now.jobs:
+        field("Job", f"{job.name}: {job.detail}", "" if job.ok else "yellow")
     for kept in now.archive:
         synced = when(kept.synced_at, desk.reviewer.settings.zone) if kept.synced_at else "never"
         left = f"; {counted(kept.remaining, 'older mail')} to go" if kept.remaining else ""

@@ -1,4 +1,4 @@
-"""How each account and chat channel is doing, for `status` and the review page."""
+"""How each account, chat channel and job is doing, for `status` and the review page."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,6 +11,7 @@ from mailhold.store.tables import health
 
 ACCOUNT = "account"
 CHANNEL = "channel"
+JOB = "job"
 
 
 @dataclass(frozen=True, slots=True)
