@@ -27,7 +27,7 @@ ODD = [
 @pytest.mark.parametrize("samples", [None, "mime"])
 def test_houmaos_client_accepts_every_answer(office, mailbox, smtp, samples):
     if not PYTHON.exists():
-        missing("Houmao", "make test-peers")
+        missing("Houmao", "make test-slow")
     raws = [p.read_bytes() for p in outside_folder(samples).rglob("*.eml")] if samples else ODD
     mailbox.server.seed(mailbox.address, [*raws, mail(subject="Order 7")], "INBOX")
     port = free_port()

@@ -33,7 +33,7 @@ expected-statuses = ["2xx", "403", "404", "409", "422", "502"]
 @pytest.mark.timeout(600)
 async def test_no_request_breaks_the_door_or_its_description(home, smtp, tmp_path):
     if not PROGRAM.exists():
-        missing("Schemathesis", "make test-peers")
+        missing("Schemathesis", "make test-slow")
     port = free_port()
     home.configure(doors={"http": {"port": port}})
     token, ref = home.token(per_minute=10**6), home.receive(mail())

@@ -1,7 +1,9 @@
+import importlib
 import itertools
 import sqlite3
 import stat
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -24,6 +26,8 @@ def test_the_migrations_build_exactly_the_declared_schema(home):
         options = {"include_name": lambda name, *_: not (name or "").startswith("search")}
         return compare_metadata(MigrationContext.configure(tx, opts=options), tables.metadata)
 
+    for path in Path(tables.__file__).parent.glob("*/tables.py"):
+        importlib.import_module(f"mailhold.store.{path.parent.name}.tables")
     assert home.store.read_now(differences) == []
     assert ScriptDirectory(str(schema.MIGRATIONS)).get_heads() == [schema.CURRENT]
 

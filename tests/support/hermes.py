@@ -53,7 +53,7 @@ def this_turn(request):
 class Hermes:
     def __init__(self, folder, model):
         if not PROGRAM.exists():
-            missing("Hermes Agent", "make test-peers")
+            missing("Hermes Agent", "make test-slow")
         self.user_home, self.path = folder, folder / ".hermes"
         self.path.mkdir(parents=True)
         (folder / "sitecustomize.py").write_text(_LOOPBACK_ONLY)

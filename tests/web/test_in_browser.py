@@ -13,9 +13,7 @@ from tests.support.rig import OWNER
 from tests.support.waiting import eventually
 from tests.web.test_archive import ATTACK
 
-pytestmark = pytest.mark.slow
-
-pytestmark = pytest.mark.asyncio(loop_scope="module")
+pytestmark = [pytest.mark.slow, pytest.mark.asyncio(loop_scope="module")]
 expect.set_options(timeout=15_000)
 
 COUNT_SUBMITS = "window.submits = 0; addEventListener('submit', () => { submits++ })"

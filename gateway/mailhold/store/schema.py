@@ -6,7 +6,7 @@ from sqlalchemy import Connection, inspect, text
 
 from mailhold.errors import StoreError
 
-CURRENT = "0002"
+CURRENT = "0006"
 MIGRATIONS = Path(__file__).with_name("migrations")
 
 

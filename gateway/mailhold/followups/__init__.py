@@ -1,0 +1,1 @@
+"""What the owner owes and is owed. Code finds the facts, and a model only judges."""
