@@ -1,0 +1,1 @@
+"""Triage: keep the inbox quiet, reversibly, and speak only when a person is needed."""
