@@ -12,6 +12,8 @@ from mailhold.doors.hermes import plugin
 from mailhold.doors.hermes.plugin import feed, tools
 from mailhold.doors.hermes.plugin.door import Door
 from mailhold.doors.hermes.plugin.turns import Turn, Turns
+from mailhold.store import errands
+from mailhold.store.events import EventKind
 from tests.support.http_door import http_door
 from tests.support.mails import mail
 from tests.support.rig import OWNER
@@ -169,3 +171,13 @@ async def test_a_request_is_answered_by_one_revision_and_a_rejection_by_none(
     assert (await begin(door, turns)).is_rejection
     assert "Nothing was written" in (await use("draft_reply", ref=ref, body="Again"))["error"]
     assert len(await home.reviewer.drafts()) == 2
+
+
+async def test_a_nudge_is_a_turn_that_drafts_to_the_recipients(home, door, turns, use):
+    home.go_live()
+    ref = home.receive(mail("Well?", sender=home.address, to="sam@example.test"), in_sent=True)
+    await door.post("/events/take", {"feedback": True})
+    await home.store.write(errands.give, home.settings, EventKind.NUDGE, ref, str(OWNER))
+    assert "wants a nudge" in (await begin(door, turns)).prompt
+    draft = await use("draft_reply", ref=ref, body="Any news?")
+    assert (draft["state"], draft["to"]) == ("held", ["sam@example.test"])

@@ -16,9 +16,8 @@ from mailhold.message.reply import reply_recipients
 from mailhold.outbound.states import State
 from mailhold.store import Store, Tx, drafts, events
 from mailhold.store.agents import RESPONDER, Grant, Rights
-from mailhold.store.events import Delivery
+from mailhold.store.events import ERRANDS, Delivery, EventKind
 from mailhold.store.messages import StoredMail
-from mailhold.store.remarks import Remark
 
 MOST_REJECTIONS = 3
 
@@ -37,6 +36,8 @@ class Conversation:
     # Why its latest drafts to the same people in this thread were rejected, oldest first.
     rejections: Sequence[str] = field(default=(), repr=False)
     rewrite: Rewrite | None = None
+    # What the owner wants written, if they asked for a nudge or a reply.
+    errand: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,7 +82,7 @@ class BuiltIn:
             return
         if mail and is_ours and is_covered:
             async with self._turn:
-                outcome = await self._respond(await self._conversation(mail, remark))
+                outcome = await self._respond(await self._conversation(mail, delivery))
         else:
             outcome = Outcome(None, "This account is not in responder.accounts.")
         note = checked_note(outcome.note)
@@ -92,12 +93,13 @@ class BuiltIn:
                 self._propose, self._store, RESPONDER, delivery, outcome.reply, note
             )
 
-    async def _conversation(self, stored: StoredMail, request: Remark | None) -> Conversation:
+    async def _conversation(self, stored: StoredMail, delivery: Delivery) -> Conversation:
+        request, errand = delivery.remark, delivery.errand
         grant = Grant(RESPONDER, (stored.account,), Rights.READ)
         reading = Reading(View(self._settings, self._store, grant))
         mail = await reading.read(stored.ref)
         identities = self._settings.account(stored.account).identities
-        usual = reply_recipients(stored.message, identities, ours=False)
+        usual = reply_recipients(stored.message, identities, ours=errand is EventKind.NUDGE)
         readers = {to.lower() for to in (request.draft.recipients if request else usual)}
         # Anyone can join a thread by naming an id in it, and colleagues talk aside in one.
         others = [
@@ -107,7 +109,7 @@ class BuiltIn:
         ]
         rejections = await self._store.read(_rejections, stored, readers)
         if request is None:
-            return Conversation(mail, others, rejections)
+            return Conversation(mail, others, rejections, errand=errand and ERRANDS[errand])
         rewrite = Rewrite(as_safe_read(request.draft).text, request.comment or "")
         return Conversation(mail, others, rejections, rewrite)
 

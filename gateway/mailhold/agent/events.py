@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Literal
 
@@ -15,7 +15,7 @@ from mailhold.inbound.feed import Hopeless, record_failure
 from mailhold.outbound.states import State
 from mailhold.store import Tx, agents, drafts, events, feedback
 from mailhold.store.agents import Rights
-from mailhold.store.events import Delivery
+from mailhold.store.events import ERRANDS, Delivery, EventKind
 from mailhold.store.remarks import Remark
 
 # Mail that came between the making of a token and its first use counts, but not for ever.
@@ -27,8 +27,8 @@ class Event:
     """It has no text of the mail, so it can go into a prompt as it is."""
 
     id: int
-    kind: Literal["mail", "changes", "rejection"]
-    # Only for mail, so that no feedback can be taken for a mail to answer.
+    kind: Literal["mail", "changes", "rejection", "nudge", "reply"]
+    # None for changes and rejections, so that neither can be taken for a mail to answer.
     ref: str | None
     thread_ref: str
     account: str
@@ -36,7 +36,7 @@ class Event:
     attempt: int
     # The ids of the drafts that earlier attempts made.
     drafts: tuple[str, ...]
-    # For feedback: the draft in question, and the reviewer's words.
+    # The draft in question, if any, and what the reviewer asks.
     draft_id: str | None = None
     comment: str | None = None
 
@@ -57,7 +57,7 @@ class Events:
 
         def read(tx: Tx) -> list[Event]:
             found = events.unfinished(tx, self._name, after, limit, only_mail=not with_feedback)
-            return self._events(tx, found)
+            return self._events(tx, found, with_feedback)
 
         return await self._store.read(read)
 
@@ -122,7 +122,7 @@ class Events:
         taken = events.take(
             tx, self._name, limit, clock.after(seconds), only_mail=not with_feedback
         )
-        return self._events(tx, taken), events.next_due(tx, self._name)
+        return self._events(tx, taken, with_feedback), events.next_due(tx, self._name)
 
     def _require_current(self, tx: Tx) -> None:
         if agents.named(tx, self._name) != self._view.grant:
@@ -142,15 +142,19 @@ class Events:
         error = MailholdError("The agent failed.")
         record_failure(tx, events.get(tx, self._name, event_id), error, said)
 
-    def _events(self, tx: Tx, deliveries: Sequence[Delivery]) -> list[Event]:
-        return [self._event(tx, delivery) for delivery in deliveries]
+    def _events(self, tx: Tx, deliveries: Sequence[Delivery], with_feedback: bool) -> list[Event]:
+        return [self._event(tx, delivery, with_feedback) for delivery in deliveries]
 
-    def _event(self, tx: Tx, delivery: Delivery) -> Event:
+    def _event(self, tx: Tx, delivery: Delivery, with_feedback: bool) -> Event:
         event_id, attempt, about = delivery.event_id, delivery.attempt, delivery.about
         made = drafts.of_agent(tx, self._name, self._view.account_names, event_id=event_id)
         ids = tuple(draft.id for draft in made)
         if not isinstance(about, Remark):
-            return Event(event_id, "mail", about.ref, about.thread_ref, about.account, attempt, ids)
+            mail = Event(event_id, "mail", about.ref, about.thread_ref, about.account, attempt, ids)
+            if not (with_feedback and (errand := delivery.errand)):
+                return mail
+            is_nudge = errand is EventKind.NUDGE
+            return replace(mail, kind="nudge" if is_nudge else "reply", comment=ERRANDS[errand])
         return Event(
             id=event_id,
             kind="changes" if about.asks_for_changes else "rejection",

@@ -20,11 +20,12 @@ from mailhold.errors import MailholdError, Refused
 from mailhold.inbound.feed import Hopeless
 from mailhold.message.compose import Letter
 from mailhold.message.model import Attachment
+from mailhold.message.reply import reply_recipients
 from mailhold.message.safe import safe_read
 from mailhold.outbound.editing import Edit
 from mailhold.outbound.proposal import Proposal, Revision
 from mailhold.store import Store, messages, remarks
-from mailhold.store.events import Delivery
+from mailhold.store.events import ERRANDS, Delivery, EventKind
 from mailhold.store.messages import StoredMail
 from mailhold.store.remarks import Remark
 
@@ -61,12 +62,13 @@ class MessageEvent:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Feedback:
-    """What a reviewer made of one of the agent's drafts."""
+    """What a reviewer made of one of the agent's drafts, or their request for a draft."""
 
-    kind: Literal["changes", "rejection"]
-    # The reviewer's own words. A rejection may have none.
+    kind: Literal["changes", "rejection", "nudge", "reply"]
+    # The reviewer's own words, which a rejection may lack, or what a nudge or reply is to be.
     comment: str | None = field(repr=False)
-    draft_id: str
+    # For a nudge or a reply there is no draft yet, so no id and an empty text.
+    draft_id: str | None
     to: tuple[str, ...]
     subject: str
     # Without the signature and the quoted parent.
@@ -97,7 +99,19 @@ def _takes_feedback(handler: Handler) -> bool:
     )
 
 
-def _feedback(remark: Remark) -> Feedback:
+def _feedback(delivery: Delivery, settings: Settings) -> Feedback | None:
+    if (errand := delivery.errand) and (mail := delivery.mail):
+        is_nudge, identities = errand is EventKind.NUDGE, settings.account(mail.account).identities
+        return Feedback(
+            kind="nudge" if is_nudge else "reply",
+            comment=ERRANDS[errand],
+            draft_id=None,
+            to=tuple(reply_recipients(mail.message, identities, ours=is_nudge)),
+            subject=f"Re: {read(mail, settings).subject.removeprefix('Re: ')}",
+            text="",
+        )
+    if (remark := delivery.remark) is None:
+        return None
     draft = as_safe_read(remark.draft)
     return Feedback(
         kind="changes" if remark.asks_for_changes else "rejection",
@@ -179,7 +193,7 @@ class Answerer:
 
     async def __call__(self, delivery: Delivery) -> None:
         remark = delivery.remark
-        if remark and not _takes_feedback(self.handler):
+        if (remark or delivery.errand is EventKind.NUDGE) and not _takes_feedback(self.handler):
             return
         reply = await self._ask_in_time(delivery)
         if remark and not remark.asks_for_changes:
@@ -206,11 +220,11 @@ class Answerer:
 
     async def _ask(self, delivery: Delivery) -> object:
         current_delivery.set(delivery)
-        mail, remark = await mail_behind(delivery, self.store), delivery.remark
+        mail = await mail_behind(delivery, self.store)
         handler: Callable[..., object] = self.handler
         event = read(mail, self.settings) if mail else None
         if _takes_feedback(self.handler):
-            handler = partial(handler, feedback=_feedback(remark) if remark else None)
+            handler = partial(handler, feedback=_feedback(delivery, self.settings))
         try:
             if inspect.iscoroutinefunction(handler):
                 return await handler(event)

@@ -75,6 +75,7 @@ class View:
             return mails
         hidden = {mail.ref for mail in doubtful}
         hidden -= reach.handed_over(tx, hidden) | reach.sent_for(tx, self.grant.name, hidden)
+        hidden -= reach.errands_of(tx, self.grant.name, hidden)
         for mail in doubtful:
             if mail.ref in hidden and _is_our_side(tx, accounts[mail.account], mail):
                 hidden.remove(mail.ref)

@@ -20,7 +20,8 @@ from mailhold.outbound.editing import revised
 from mailhold.outbound.proposal import Proposal, Revision
 from mailhold.outbound.states import State, Step
 from mailhold.outbound.warnings import warnings_for
-from mailhold.store import Store, Tx, claims, drafts, events, messages, proposals, remarks
+from mailhold.store import Store, Tx, claims, drafts, errands, events, messages, proposals, remarks
+from mailhold.store.events import EventKind
 from mailhold.store.messages import StoredMail
 
 log = structlog.get_logger()
@@ -275,6 +276,8 @@ class Gate:
         policy, parent = claims.policy(tx, self._settings), frozen.parent
         if policy.holding:
             return "This home has been started with the switch on since this agent started."
+        if _was_asked_for(tx, frozen):
+            return "A reviewer asked for a draft, so it is theirs to approve."
         if _follows_feedback(tx, frozen.proposal):
             return "The agent wrote it while it was handling a reviewer's feedback."
         if strangers := policy.off_allowlist(frozen.mail.recipients):
@@ -299,6 +302,15 @@ class Gate:
 def _acknowledge(tx: Tx, proposal: Proposal) -> None:
     if proposal.acknowledges and proposal.during:
         events.acknowledge(tx, proposal.during.consumer, [proposal.during.event_id])
+
+
+def _was_asked_for(tx: Tx, frozen: _Frozen) -> bool:
+    agent, during = frozen.proposal.agent, frozen.proposal.during
+    if frozen.parent and errands.was_asked_for(tx, frozen.parent.ref):
+        return True
+    if during:
+        return during.errand is not None
+    return errands.may_be_answered_by(tx, agent, frozen.mail.recipients)
 
 
 def _follows_feedback(tx: Tx, proposal: Proposal) -> bool:
@@ -342,5 +354,7 @@ def _is_ours(tx: Tx, mail: StoredMail) -> bool:
     """Mail both sent and received was written to the account, unless it is a copy of a draft."""
     if not (mail.is_sent and mail.is_received):
         return mail.is_sent
+    if errands.was_asked_for(tx, mail.ref, EventKind.NUDGE):
+        return True
     found = drafts.by_message_ids(tx, mail.account, [mail.message.message_id or ""])
     return any(draft.sent_ref == mail.ref for draft in found.values())

@@ -38,6 +38,19 @@ SET_ASIDE_AT = 8
 class EventKind(StrEnum):
     ARRIVAL = "arrival"
     ASK = "ask"
+    # Errands: a person wants a draft of one agent.
+    NUDGE = "nudge"
+    REPLY = "reply"
+
+
+# What an agent is told of an errand, in the place of a reviewer's comment.
+ERRANDS = {
+    EventKind.NUDGE: (
+        "We sent this mail and have had no answer. Write a short, polite follow-up to its "
+        "recipients, as a reply to it. Do not answer it as if it had been sent to us."
+    ),
+    EventKind.REPLY: "This mail has had no answer, and the reviewer wants one. Write a reply.",
+}
 
 
 class Progress(StrEnum):
@@ -53,6 +66,7 @@ class Delivery:
     attempt: int
     failures: int
     about: StoredMail | Remark
+    errand: EventKind | None = None
 
     @property
     def remark(self) -> Remark | None:
@@ -63,12 +77,23 @@ class Delivery:
         return self.about if isinstance(self.about, StoredMail) else None
 
 
-IS_MAIL = events.c.draft_id.is_(None)
+_IS_NUDGE = events.c.kind == EventKind.NUDGE
+IS_ERRAND = events.c.kind.in_(ERRANDS)
+# What any agent may be handed. One that takes no feedback would answer a nudge as if it were mail.
+IS_MAIL = events.c.draft_id.is_(None) & ~_IS_NUDGE
+_nudged, _later = messages.alias("nudged"), messages.alias("later")
+_HAS_MOVED_ON = exists().where(
+    _nudged.c.ref == events.c.ref,
+    _later.c.thread_ref == _nudged.c.thread_ref,
+    _later.c.kind == "human",
+    _later.c.received_at > _nudged.c.received_at,
+    _later.c.stored_at > events.c.created_at,
+)
 _START = {"state": Progress.PENDING.value, "running": False}
 _START |= {"attempts": 0, "failures": 0, "crashes": 0}
 _OWE = insert(deliveries)
 _WITH_DRAFTS = deliveries.join(events).outerjoin(drafts, ITS_DRAFT)
-_IS_CURRENT = IS_MAIL | STILL_HOLDS
+_IS_CURRENT = IS_MAIL | STILL_HOLDS | (_IS_NUDGE & ~_HAS_MOVED_ON)
 _DELIVERIES = select(
     deliveries, *events.c["kind", "ref", "draft_id", "comment"], _IS_CURRENT.label("is_current")
 ).select_from(_WITH_DRAFTS)
@@ -84,7 +109,7 @@ def register(
     tx.execute(insert(consumers), row)
     if since is not None:
         is_answered = exists().where(drafts.c.parent_ref == events.c.ref)
-        is_recent = IS_MAIL & (events.c.created_at >= since)
+        is_recent = IS_MAIL & ~IS_ERRAND & (events.c.created_at >= since)
         _owe_matching(tx, consumer, accounts, is_recent, ~events.c.dismissed, ~is_answered)
 
 
@@ -235,7 +260,14 @@ def _loaded(tx: Tx, rows: Sequence[Row[Any]], more_attempts: int = 0) -> list[De
         return Remark(RemarkKind(row.kind), stored_drafts.get(tx, row.draft_id), row.comment)
 
     return [
-        Delivery(row.event_id, row.consumer, row.attempts + more_attempts, row.failures, about(row))
+        Delivery(
+            row.event_id,
+            row.consumer,
+            row.attempts + more_attempts,
+            row.failures,
+            about(row),
+            EventKind(row.kind) if row.kind in ERRANDS else None,
+        )
         for row in rows
     ]
 

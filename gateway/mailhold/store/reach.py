@@ -5,10 +5,11 @@ from collections.abc import Collection
 from sqlalchemy import select
 
 from mailhold.store import messages as stored
+from mailhold.store.agents import RESPONDER
 from mailhold.store.database import Tx
-from mailhold.store.events import EventKind
+from mailhold.store.events import IS_ERRAND, EventKind
 from mailhold.store.messages import StoredMail
-from mailhold.store.tables import drafts, events, messages
+from mailhold.store.tables import deliveries, drafts, events, messages
 
 _MOST_OF_A_THREAD = 50
 
@@ -17,6 +18,14 @@ def handed_over(tx: Tx, refs: Collection[str]) -> set[str]:
     """Those that a person asked the agent about."""
     asked = (events.c.ref.in_(refs), events.c.kind == EventKind.ASK)
     return set(tx.scalars(select(events.c.ref).where(*asked)))
+
+
+def errands_of(tx: Tx, agent: str, refs: Collection[str]) -> set[str]:
+    """Those about which a person asked this agent, and no other, for a draft."""
+    asked = select(events.c.ref).join(deliveries).where(events.c.ref.in_(refs), IS_ERRAND)
+    # The responder has no name of its own on the feed, and no token.
+    mine = [] if agent == RESPONDER else [deliveries.c.consumer == agent]
+    return set(tx.scalars(asked.where(*mine)))
 
 
 def sent_for(tx: Tx, agent: str, refs: Collection[str]) -> set[str]:

@@ -15,7 +15,7 @@ from mailhold.doors.http.shapes import LARGEST_NUMBER, Asked
 router = APIRouter(prefix="/v1/events", tags=["events"])
 
 EventId = Annotated[int, Path(ge=1, le=LARGEST_NUMBER)]
-_FEEDBACK = "Also requests for changes and rejections, told apart by `kind`."
+_FEEDBACK = "Also requests for changes or for a nudge, and rejections, told apart by `kind`."
 
 
 class Events(BaseModel):

@@ -157,8 +157,9 @@ async def withdraw_draft(door: Door, asked: takes.OneDraft) -> Answer:
 async def take_events(door: Door, asked: takes.TakeEvents) -> Answer:
     """Start on new events. By `kind`: "mail": read its ref, and draft if needed. "changes":
     revise_draft its draft_id as the reviewer's `comment` asks. "rejection": note it, and write
-    nothing. Pass its id as `event`, then promptly call acknowledge_event or fail_event. Its
-    `drafts` are what earlier attempts wrote: do not write them again."""
+    nothing. "nudge" (our own mail) or "reply": draft_reply to its ref, as `comment` asks. Pass its
+    id as `event`, then promptly call acknowledge_event or fail_event. Its `drafts` are what earlier
+    attempts wrote: do not write them again."""
     return await door.post("/events/take", asked.given() | {"feedback": True})
 
 

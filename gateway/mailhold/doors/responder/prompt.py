@@ -48,6 +48,10 @@ This request is the owner's own, and you may state facts from it. Write the whol
 "body", keeping what the owner did not ask to change, and do not mention the request.
 
 """
+_ERRAND = """\
+The owner has asked for this draft, so write one: {errand}
+
+"""
 
 
 def task(settings: Settings, conversation: Conversation, instructions: str) -> str:
@@ -91,6 +95,8 @@ def unseen(mail: ArchivedMail) -> list[str]:
 def _feedback(conversation: Conversation) -> str:
     reasons, rewrite = list(conversation.rejections), conversation.rewrite
     rejected = _REJECTED.format(reasons=_json(reasons)) if reasons else ""
+    if conversation.errand:
+        return rejected + _ERRAND.format(errand=conversation.errand)
     return rejected + (_REWRITE.format(comment=_json(rewrite.comment)) if rewrite else "")
 
 

@@ -17,6 +17,17 @@ _PROMPTS = {
         "it needs an answer, write one with mailhold_draft_reply. Then close with a short note for "
         "the reviewer."
     ),
+    "nudge": (
+        "The reviewer wants a nudge. We sent the mail with ref {ref} in thread {thread_ref}, and "
+        "have had no answer. Read it with mailhold_read_mail. Write a short, polite follow-up to "
+        "its recipients with mailhold_draft_reply on that ref. Then close with a short note for "
+        "the reviewer."
+    ),
+    "reply": (
+        "The reviewer wants a reply to the mail with ref {ref} in thread {thread_ref}. Read it "
+        "with mailhold_read_mail, and write one with mailhold_draft_reply. Then close with a short "
+        "note for the reviewer."
+    ),
     "changes": (
         "The reviewer asks for changes to your draft {draft_id} in thread {thread_ref}. Read it "
         "with mailhold_get_draft: its `comment` is the reviewer's instruction. Make the changes "
