@@ -40,6 +40,13 @@ def add(
     whole_mailbox: Annotated[
         bool, typer.Option("--whole-mailbox", help="Also mail from senders who are not admitted.")
     ] = False,
+    judges: Annotated[
+        bool,
+        typer.Option(
+            "--judge",
+            help="Let it judge obligations: it reads all accounts' new mail, Slack and memory/.",
+        ),
+    ] = False,
     rate: Annotated[
         int | None,
         typer.Option("--rate", metavar="N", min=1, max=10**9, help="Requests a minute."),
@@ -61,12 +68,15 @@ def add(
     from mailhold.config.schema import Http
     from mailhold.store.agents import DEFAULT_PER_MINUTE, Grant, Rights
 
+    if judges and rights is _Rights.METADATA:
+        raise typer.BadParameter("a judge reads mail. Give --rights read.", param_hint="--judge")
     runtime = _runtime(tool, dest, replace)
     with open_desk(ctx.obj) as desk:
         settings = desk.reviewer.settings
         chosen = [settings.account(each) for each in accounts or ()] or [settings.account()]
         names = dict.fromkeys(account.name for account in chosen)
-        grant = Grant(name, tuple(names), Rights(rights), whole_mailbox, rate or DEFAULT_PER_MINUTE)
+        per_minute = rate or DEFAULT_PER_MINUTE
+        grant = Grant(name, tuple(names), Rights(rights), whole_mailbox, per_minute, judges=judges)
         # First, so that a folder that cannot be written costs no token.
         placed = skills.install_into(runtime) if runtime else []
         token = desk.do(desk.reviewer.add_agent(grant, desk.person, replace=replace))
@@ -147,6 +157,7 @@ def _as_json(grant: "Grant") -> dict[str, Any]:
         "accounts": list(grant.accounts),
         "rights": grant.rights.value,
         "whole_mailbox": grant.whole_mailbox,
+        "judge": grant.judges,
         "rate": grant.per_minute,
         "created_at": grant.created_at.isoformat(),
     }
@@ -155,7 +166,8 @@ def _as_json(grant: "Grant") -> dict[str, Any]:
 def _described(grant: "Grant") -> str:
     may = {"metadata": "see the metadata of", "read": "read", "draft": "read and answer"}
     mail = "all mail" if grant.whole_mailbox else "admitted senders' mail"
+    judging = " It judges obligations, so it reads all accounts' new mail, Slack and memory/."
     return (
         f"{grant.name} may {may[grant.rights]} {mail} in {', '.join(grant.accounts)}, "
-        f"with {grant.per_minute:,} requests a minute."
+        f"with {grant.per_minute:,} requests a minute.{judging if grant.judges else ''}"
     )

@@ -24,6 +24,7 @@ DEFAULT_AGENT, RESPONDER = "default", "responder"
 TOKEN_PREFIX = "mh_"
 DEFAULT_PER_MINUTE = 3000
 
+_AUDITED = ("accounts", "rights", "whole_mailbox", "judges")
 _WITH_TOKEN = select(agents).where(agents.c.token_hash == bindparam("hash"))
 
 
@@ -47,6 +48,8 @@ class Grant:
     whole_mailbox: bool = False
     per_minute: int = DEFAULT_PER_MINUTE
     created_at: datetime = field(default_factory=lambda: clock.now())
+    # It may judge obligations, and so read every account's new mail, Slack and the owner's memory.
+    judges: bool = False
 
 
 def add(tx: Tx, grant: Grant, by: str, *, replace: bool = False) -> str:
@@ -66,7 +69,7 @@ def add(tx: Tx, grant: Grant, by: str, *, replace: bool = False) -> str:
     tx.execute(delete(agents).where(agents.c.name == grant.name))
     tx.execute(insert(agents), {**asdict(grant), "token_hash": hash_of(token)})
     events.limit_to(tx, grant.name, grant.accounts)
-    allowed = {name: getattr(grant, name) for name in ("accounts", "rights", "whole_mailbox")}
+    allowed = {name: getattr(grant, name) for name in _AUDITED}
     audit.append(tx, "add-agent", by, agent=grant.name, **allowed)
     return token
 
@@ -97,4 +100,6 @@ def listing(tx: Tx, *conditions: ColumnElement[bool]) -> list[Grant]:
 
 def _grant(row: Row[Any]) -> Grant:
     accounts, rights = tuple(row.accounts), Rights(row.rights)
-    return Grant(row.name, accounts, rights, row.whole_mailbox, row.per_minute, row.created_at)
+    return Grant(
+        row.name, accounts, rights, row.whole_mailbox, row.per_minute, row.created_at, row.judges
+    )

@@ -70,6 +70,7 @@ agents = Table(
     Column("accounts", JSON, nullable=False),
     Column("rights", Text, nullable=False),
     Column("whole_mailbox", Boolean, nullable=False),
+    Column("judges", Boolean, nullable=False),
     Column("per_minute", Integer, nullable=False),
     Column("created_at", Time, nullable=False),
 )

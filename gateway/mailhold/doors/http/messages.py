@@ -27,6 +27,7 @@ class Me(BaseModel):
     name: str
     rights: Rights
     whole_mailbox: bool
+    judge: Annotated[bool, Field(description="It may judge obligations.")]
     rate: Annotated[int, Field(description="Requests a minute.")]
     accounts: Annotated[list[Account], Field(description="The default first.")]
     mode: Mode
@@ -39,6 +40,7 @@ async def who_am_i(agent: Caller) -> Me:
         name=grant.name,
         rights=grant.rights,
         whole_mailbox=grant.whole_mailbox,
+        judge=grant.judges,
         rate=grant.per_minute,
         accounts=[Account(name=each.name, address=each.address) for each in agent.accounts],
         mode=await agent.mode(),

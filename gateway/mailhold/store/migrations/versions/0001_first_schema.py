@@ -24,6 +24,7 @@ def upgrade() -> None:
         sa.Column("accounts", sa.JSON(), nullable=False),
         sa.Column("rights", sa.Text(), nullable=False),
         sa.Column("whole_mailbox", sa.Boolean(), nullable=False),
+        sa.Column("judges", sa.Boolean(), nullable=False),
         sa.Column("per_minute", sa.Integer(), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("name"),
