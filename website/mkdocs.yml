@@ -44,6 +44,7 @@ nav:
       - Discord: user-guide/approvals/discord.md
       - Matrix: user-guide/approvals/matrix.md
       - Teams: user-guide/approvals/teams.md
+      - The digest: user-guide/followups/digest.md
   - Agents:
       - Tokens and doors: agents/index.md
       - Hermes Agent: agents/hermes.md

@@ -69,6 +69,10 @@ async def service(
 
 def _jobs(settings: Settings, store: Store) -> list[jobs.Job]:
     scheduled: list[jobs.Job] = []
+    if settings.digest.is_on:
+        from mailhold.followups.digest.job import digest_job
+
+        scheduled.append(digest_job(settings, store))
     return scheduled
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from mailhold.config import Account, Settings
 from mailhold.errors import Forbidden, NotFound
+from mailhold.followups.digest_mark import is_digest
 from mailhold.inbound.admission import unwanted_sender
 from mailhold.message.addresses import matches
 from mailhold.message.safe import is_withheld
@@ -67,7 +68,8 @@ class View:
     def keep(self, tx: Tx, mails: Sequence[StoredMail]) -> list[StoredMail]:
         """Admitted senders' mail, and the account's own side of those threads."""
         accounts = {account.name: account for account in self.accounts}
-        mails = [mail for mail in mails if mail.account in accounts]
+        # A digest tells of every account and sender.
+        mails = [mail for mail in mails if mail.account in accounts and not is_digest(mail.message)]
         if self.grant.whole_mailbox:
             return mails
         doubtful = [mail for mail in mails if not _is_admitted(accounts[mail.account], mail)]

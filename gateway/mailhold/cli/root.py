@@ -14,6 +14,7 @@ from mailhold.cli import (
     audit,
     config,
     demo,
+    digest,
     doctor,
     drafts,
     hermes,
@@ -38,6 +39,7 @@ _SECTIONS = {
     "Review": ("open", "drafts", "unanswered", "pause", "resume"),
     "Agents": ("agents", "hermes", "mcp", "skills", "sandbox"),
     "Archive": ("sync", "import", "search", "show", "release", "inspect"),
+    "Follow up": ("digest",),
     "Look inside": ("status", "audit", "config"),
 }
 _HANDLE_SIGNALS = ("run", "demo", "sandbox")
@@ -74,6 +76,7 @@ app.command("inspect")(inspect.inspect)
 app.command("search", cls=search.SearchCommand, context_settings=search.TAKES_MINUS)(search.search)
 app.command("show")(search.show)
 app.command("release")(search.release)
+app.command("digest")(digest.digest)
 app.command("mcp")(mcp.mcp)
 app.command("pause")(status.pause)
 app.command("resume")(status.resume)

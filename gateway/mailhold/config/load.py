@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 import tzlocal
 
 from mailhold.config.accounts import Account, AccountResolver
+from mailhold.config.digest import digest_problems
 from mailhold.config.home import (
     CONFIG_FILE,
     ENV_FILE,
@@ -92,6 +93,7 @@ def _load(home: Path, environ: Mapping[str, str], reads_only: bool) -> Settings:
         archive=document.archive,
         models=document.models,
         responder=document.responder,
+        digest=document.digest,
         log_level=document.log_level,
         store_path=absolute(document.store.url.partition(":///")[2], home),
     )
@@ -99,6 +101,8 @@ def _load(home: Path, environ: Mapping[str, str], reads_only: bool) -> Settings:
         for problem in settings.team.problems(account.name):
             where = places.of((*ACCOUNTS, key, "approvals"))
             raise SettingsError(f"{where}: the account '{account.name}' {problem}.")
+    for key, problem in digest_problems(settings):
+        raise SettingsError(places.describe(("digest", key), problem))
     return settings
 
 

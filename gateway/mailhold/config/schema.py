@@ -9,6 +9,7 @@ from pydantic import Field, PositiveInt, field_validator, model_validator
 
 from mailhold.config import values
 from mailhold.config.approvals import AccountApprovals, Approvals
+from mailhold.config.digest import Digest
 from mailhold.config.secret import Secret
 from mailhold.config.section import Section
 from mailhold.config.values import AnyCase
@@ -275,4 +276,5 @@ class Document(Section):
     archive: Archive = Archive()
     models: tuple[Model, ...] = ()
     responder: Responder | None = None
+    digest: Digest = Digest()
     store: Store = Store()

@@ -10,6 +10,7 @@ from pydantic_core import to_jsonable_python
 
 from mailhold.config.accounts import Account, Server
 from mailhold.config.approvals import Approvals
+from mailhold.config.digest import Digest
 from mailhold.config.schema import (
     Archive,
     Doors,
@@ -46,6 +47,7 @@ class Settings(Section):
     archive: Archive
     models: tuple[Model, ...]
     responder: Responder | None
+    digest: Digest
     log_level: str
     store_path: Path
 
@@ -87,6 +89,7 @@ class Settings(Section):
             "platforms": {"email": email},
             **self.model_dump(include={"approvals", "doors", "limits", "handler", "archive"}),
             **self.model_dump(include={"models", "responder"}),
+            **self.model_dump(include={"digest"}),
             "store": {"url": f"sqlite:///{self.store_path}"},
         }
         return dict(to_jsonable_python(shown, fallback=_mask))

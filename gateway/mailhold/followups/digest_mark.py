@@ -23,6 +23,13 @@ def is_digest_id(message_id: str | None) -> bool:
 
 def is_digest(message: Message) -> bool:
     """Only mail that also says a machine sent it counts, and that is owed no answer anyway."""
-    return message.kind is not Kind.HUMAN and (
-        is_digest_id(message.message_id) or is_digest_id(message.original_message_id)
-    )
+    if message.kind is Kind.HUMAN:
+        return False
+    ids = [message.message_id, message.original_message_id]
+    if message.kind is Kind.BOUNCE:
+        # It holds the digest's text.
+        ids.append(message.bounced_message_id)
+    elif not message.in_reply_to:
+        # A digest refers to itself, since some providers replace the Message-ID.
+        ids += message.references if message.kind is Kind.REPORT else ()
+    return any(map(is_digest_id, ids))

@@ -1,6 +1,7 @@
 """Decides which arrivals an agent is handed. Everything is stored either way."""
 
 from mailhold.config import Account, AdmitRule
+from mailhold.followups.digest_mark import is_digest
 from mailhold.message.addresses import matches
 from mailhold.message.authentication import authenticated
 from mailhold.message.kinds import is_no_reply
@@ -15,6 +16,8 @@ _AUTOMATED = {
 
 def refusal(account: Account, message: Message) -> str | None:
     """Why the agent is not handed this mail, or None if it is."""
+    if is_digest(message):
+        return "It is marked as a digest, which is for the owner alone."
     if message.kind is Kind.BOUNCE:
         return "It is a bounce."
     if message.sender is None:

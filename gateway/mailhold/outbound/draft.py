@@ -14,6 +14,7 @@ from mailhold.outbound.states import State
 class Authority(StrEnum):
     PERSON = "person"
     LIVE_MODE = "live-mode"
+    DIGEST = "digest"
 
 
 class Route(StrEnum):
@@ -24,6 +25,8 @@ class Route(StrEnum):
 # Each of these takes a second, deliberate confirmation.
 GRAVE = frozenset({"secret", "lookalike-domain", "foreign-text", "hidden-content"})
 STALE = "stale"
+# The author of the owner's digest. No agent's name can have a colon.
+DIGEST_AGENT = "mailhold:digest"
 
 
 class Caution(NamedTuple):

@@ -5,7 +5,8 @@ from datetime import datetime, timedelta
 
 from mailhold.config import Mode, Release, Settings
 from mailhold.message.addresses import matches
-from mailhold.outbound.draft import Authority, Draft, Route
+from mailhold.outbound.draft import DIGEST_AGENT, Authority, Draft, Route
+from mailhold.outbound.states import State
 
 _ROUTES = {Release.SMTP: Route.SMTP, Release.DRAFTS: Route.DRAFTS, Release.NONE: None}
 
@@ -64,6 +65,8 @@ class Policy:
             return "Its approval grew too old before it could leave."
         if draft.authority is Authority.PERSON:
             return self._objection_to_approvers(draft)
+        if draft.authority is Authority.DIGEST:
+            return self._objection_to_digest(draft)
         if self.holding:
             return "Live mode approved it, but the switch has been turned on since."
         if self.off_allowlist(draft.recipients):
@@ -89,11 +92,35 @@ class Policy:
             return f"{person} has approved this draft already. It needs another person."
         return None
 
+    def why_hands_off(self, login: str, draft: Draft) -> str | None:
+        """Someone who may not approve may still tend a draft that no approver has acted on."""
+        is_open = (
+            draft.state is State.EXPIRED
+            or (draft.state is State.HELD and not self.first_approver(draft))
+            or (draft.state is State.REJECTED and draft.decided_by == login)
+        )
+        if is_open or self.settings.team.may_approve(login, draft.account):
+            return None
+        return (
+            f"{login} is not among the approvers of the account {draft.account}, and someone has "
+            "decided on this draft. Ask an approver, or pause sending."
+        )
+
     def first_approver(self, draft: Draft) -> str | None:
         """None too if that approval would not count today."""
         team, first = self.settings.team, draft.first_approver
         counts = first and team.person(first) and team.may_approve(first, draft.account)
         return first if counts else None
+
+    def _objection_to_digest(self, draft: Draft) -> str | None:
+        digest = self.settings.digest
+        if draft.agent != DIGEST_AGENT or draft.route is not Route.SMTP:
+            return "Only the digest may leave without a person's approval, and only by SMTP."
+        if digest.to is None or draft.recipients != (digest.to,):
+            return "It is a digest, but digest.to no longer names its recipient."
+        if draft.account != self.settings.account(digest.account).name:
+            return "It is a digest, but another account sends the digest now."
+        return None
 
     def _objection_to_approvers(self, draft: Draft) -> str | None:
         if not self.settings.team.may_approve(draft.decided_by or "", draft.account):

@@ -35,6 +35,16 @@ def add(tx: Tx, key: str, text: Text, account: str | None = None) -> None:
         tx.execute(insert(notices), row)
 
 
+def remove(tx: Tx, key: str) -> None:
+    tx.execute(delete(notices).where(notices.c.key == key))
+
+
+def number_while_news(tx: Tx, key: str) -> int | None:
+    """None once it is so old that a room may have passed over it without posting it."""
+    is_news = notices.c.created_at >= clock.now() - _NEWS_FOR
+    return tx.scalar(select(notices.c.id).where(notices.c.key == key, is_news))
+
+
 def after(tx: Tx, notice_id: int, most: int = 100) -> list[Notice]:
     is_news = notices.c.created_at >= clock.now() - _NEWS_FOR
     query = select(notices).where(notices.c.id > notice_id, is_news).order_by(notices.c.id)
