@@ -10,6 +10,7 @@ from pydantic import Field, PositiveInt, field_validator, model_validator
 from mailhold.config import values
 from mailhold.config.approvals import AccountApprovals, Approvals
 from mailhold.config.digest import Digest
+from mailhold.config.dossiers import Dossiers
 from mailhold.config.secret import Secret
 from mailhold.config.section import Section
 from mailhold.config.values import AnyCase
@@ -274,6 +275,7 @@ class Document(Section):
     limits: Limits = Limits()
     handler: Handler = Handler()
     archive: Archive = Archive()
+    dossiers: Dossiers = Dossiers()
     models: tuple[Model, ...] = ()
     responder: Responder | None = None
     digest: Digest = Digest()

@@ -11,6 +11,7 @@ from pydantic_core import to_jsonable_python
 from mailhold.config.accounts import Account, Server
 from mailhold.config.approvals import Approvals
 from mailhold.config.digest import Digest
+from mailhold.config.dossiers import Dossiers
 from mailhold.config.schema import (
     Archive,
     Doors,
@@ -45,6 +46,7 @@ class Settings(Section):
     limits: Limits
     handler: Handler
     archive: Archive
+    dossiers: Dossiers
     models: tuple[Model, ...]
     responder: Responder | None
     digest: Digest
@@ -90,6 +92,7 @@ class Settings(Section):
             **self.model_dump(include={"approvals", "doors", "limits", "handler", "archive"}),
             **self.model_dump(include={"models", "responder"}),
             **self.model_dump(include={"digest"}),
+            "dossiers": self.dossiers.model_dump(),
             "store": {"url": f"sqlite:///{self.store_path}"},
         }
         return dict(to_jsonable_python(shown, fallback=_mask))

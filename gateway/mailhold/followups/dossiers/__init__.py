@@ -1,20 +1,17 @@
-"""All that bears on one project, person or domain."""
+"""All that bears on one project, person or domain. What changes a project is in `assigning`."""
 
-from dataclasses import dataclass
+from mailhold.followups.dossiers.projects import list_projects
+from mailhold.followups.dossiers.reading import Ambiguous, read_dossier
+from mailhold.followups.dossiers.shapes import Dossier, Person, Suggestion, Thread
+from mailhold.followups.dossiers.suggested import suggestions
 
-from mailhold.config import Settings
-from mailhold.store import Tx
-
-
-@dataclass(frozen=True, slots=True)
-class Suggestion:
-    """A model's guess at a thread's project. It files nothing."""
-
-    thread_ref: str
-    ref: str
-    subject: str
-    project: str
-
-
-def suggestions(tx: Tx, settings: Settings) -> list[Suggestion]:
-    return []
+__all__ = [
+    "Ambiguous",
+    "Dossier",
+    "Person",
+    "Suggestion",
+    "Thread",
+    "list_projects",
+    "read_dossier",
+    "suggestions",
+]

@@ -1,0 +1,67 @@
+"""The mail that a dossier is made from: all of it for the owner, or what an agent may read."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from mailhold.archive.finding import Scope
+from mailhold.archive.record import permissions
+from mailhold.config import Settings
+from mailhold.message.criteria import Criterion, Tagged, all_of, any_of
+from mailhold.message.kinds import is_no_reply
+from mailhold.message.safe import SafeReader
+from mailhold.message.terms import tag
+from mailhold.store import Tx, hits, messages
+from mailhold.store.dossiers import stubs
+from mailhold.store.dossiers.stubs import Stub
+from mailhold.store.messages import StoredMail
+
+
+@dataclass(frozen=True, slots=True)
+class Sight:
+    tx: Tx
+    settings: Settings
+    scope: Scope | None = None
+
+    @property
+    def sees_text(self) -> bool:
+        return self.scope is None or self.scope.sees_text
+
+    @property
+    def own_addresses(self) -> set[str]:
+        accounts = self.settings.accounts
+        return {each.address.lower() for account in accounts for each in account.identities}
+
+    def narrowed(self, wanted: Criterion) -> Criterion:
+        if self.scope is None:
+            return wanted
+        return all_of(wanted, any_of(*(Tagged(tag("account", a)) for a in self.scope.accounts)))
+
+    def mails_at(self, positions: Collection[int]) -> list[StoredMail]:
+        """Newest first."""
+        batches = stubs.batches(sorted(positions, reverse=True))
+        return [mail for batch in batches for mail in self._kept(hits.mails_at(self.tx, batch))]
+
+    def visible(self, found: Sequence[Stub]) -> list[Stub]:
+        if self.scope is None:
+            return list(found)
+        kept = {mail.ref for mail in self.mails_at([stub.position for stub in found])}
+        return [stub for stub in found if stub.ref in kept]
+
+    def visible_refs(self, refs: Collection[str]) -> set[str]:
+        if self.scope is None:
+            return set(refs)
+        found = (messages.by_refs(self.tx, batch) for batch in stubs.batches([*refs]))
+        return {mail.ref for batch in found for mail in self._kept([*batch.values()])}
+
+    def reader(self, mail: StoredMail) -> SafeReader:
+        return SafeReader(mail.message, **permissions(mail, self.settings))
+
+    def is_noise(self, address: str | None) -> bool:
+        """Beyond what a mail's kind tells."""
+        return not address or is_no_reply(address)
+
+    def _kept(self, mails: list[StoredMail]) -> list[StoredMail]:
+        if self.scope is None:
+            return mails
+        mails = [mail for mail in mails if mail.account in self.scope.accounts]
+        return self.scope.keep(self.tx, mails) if self.scope.keep and mails else mails

@@ -1,0 +1,64 @@
+"""Mail by the few columns that place it in a dossier, which are quick to read in thousands."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple, TypeVar
+
+from sqlalchemy import bindparam, select
+
+from mailhold.message.criteria import Criterion
+from mailhold.store import hits
+from mailhold.store.database import Tx
+from mailhold.store.tables import messages
+
+T = TypeVar("T")
+_AT_ONCE = 500
+
+
+class Stub(NamedTuple):
+    position: int
+    ref: str
+    thread_ref: str
+    identity: str
+    sender: str | None
+
+
+_STUBS = select(*(messages.c[name] for name in Stub._fields))
+_AT = _STUBS.where(messages.c.position.in_(bindparam("keys")))
+_IN_THREADS = _STUBS.where(messages.c.thread_ref.in_(bindparam("keys")))
+_PLACES = select(messages.c.position, messages.c.thread_ref).where(
+    messages.c.thread_ref.in_(bindparam("keys"))
+)
+
+
+def at(tx: Tx, positions: Collection[int]) -> list[Stub]:
+    """Newest first."""
+    found = (tx.execute(_AT, {"keys": keys}).all() for keys in batches([*positions]))
+    return sorted((Stub(*row) for rows in found for row in rows), reverse=True)
+
+
+def in_threads(tx: Tx, thread_refs: Collection[str]) -> list[Stub]:
+    """Newest first."""
+    found = (tx.execute(_IN_THREADS, {"keys": keys}).all() for keys in batches([*thread_refs]))
+    return sorted((Stub(*row) for rows in found for row in rows), reverse=True)
+
+
+def places(tx: Tx, thread_refs: Collection[str]) -> list[tuple[int, str]]:
+    """The position and the thread of each of their mails, newest first."""
+    found = (tx.execute(_PLACES, {"keys": keys}).all() for keys in batches([*thread_refs]))
+    return sorted(((at, thread) for rows in found for at, thread in rows), reverse=True)
+
+
+def meeting(tx: Tx, wanted: Criterion, positions: Collection[int]) -> set[int]:
+    """Those that meet the criterion. The index is not read between positions that lie far apart."""
+    left, met = sorted(positions), set[int]()
+    while left:
+        found = hits.positions(tx, wanted, _AT_ONCE, left[-1] + 1, left[0])
+        met.update(found)
+        reached = found[-1] if len(found) == _AT_ONCE else 0
+        while left and left[-1] >= reached:
+            left.pop()
+    return met.intersection(positions)
+
+
+def batches(items: Sequence[T], size: int = _AT_ONCE) -> Iterator[Sequence[T]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
