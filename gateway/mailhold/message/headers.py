@@ -52,6 +52,10 @@ class Headers:
         values = self._fields.get(name)
         return self._unfolded(values[0]) if values else ""
 
+    def last(self, name: str) -> str:
+        values = self._fields.get(name)
+        return self._unfolded(values[-1]) if values else ""
+
     def text(self, name: str) -> str:
         """The first value as a person reads it."""
         return one_line(decode_words(self.first(name)))

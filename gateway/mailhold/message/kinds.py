@@ -7,19 +7,17 @@ count only in a form that people do not type, or beside a sign in the headers.
 import re
 
 from mailhold.message import machine_phrases as phrases
+from mailhold.message import signals
 from mailhold.message.addresses import read_mailboxes
 from mailhold.message.headers import Headers
 from mailhold.message.mime import Part
 from mailhold.message.model import Kind, Mailbox
+from mailhold.message.signals import is_no_reply
+
+__all__ = ["is_no_reply", "kind_of", "returned_id"]
 
 _OPENING_CHARACTERS = 1500
 
-_NO_REPLY = re.compile(
-    r"(?:^|-)(?:no-?reply|no-?replies|do-?not-?reply|dont-?reply|no-?response|mailer-?daemon"
-    r"|ne-?pas-?repondre|nicht-?antworten|keine-?antwort|no-?responder|nao-?responda"
-    r"|non-?rispondere|niet-?beantwoorden)\d*(?:-|$)"
-)
-_NOT_ALPHANUMERIC = re.compile(r"[^a-z0-9]+")
 _FORWARD = re.compile(r"(?:fwd?|wg|tr|rv|enc|转发)\s*[:：]")
 _ANSWER_OR_FORWARD = re.compile(
     r"(?:\[[^\]]*\]\s*)?(?:re|fwd?|aw|wg|sv|vs|tr|rv|res|enc|antw|odp|回复|转发)\s*[:：]"
@@ -40,20 +38,9 @@ _AUTO_REPLY_VALUES = {
     "x-post-messageclass": "9",
 }
 _REPORT_HEADERS = ("x-apple-unsubscribe", "x-cron-env", "tls-report-domain")
-_LIST_HEADERS = (
-    "list-id", "list-unsubscribe", "list-post", "list-help", "list-subscribe", "mailing-list",
-    "x-mailing-list", "x-mailman-version", "x-ml-name", "x-listprocessor-version",
-    "x-campaignid", "x-campaign-id", "x-rpcampaign", "x-csa-complaints",
-)  # fmt: skip
 _REPORT_TYPES = ("feedback-report", "disposition-notification", "tlsrpt")
 _ENCLOSED = ("message/rfc822", "message/global", "text/rfc822-headers", "message/global-headers")
 _MESSAGE_ID = re.compile(rb"^[> \t]*(?:original-)?message-id:\s*(<[^<>\s]+>)", re.I | re.MULTILINE)
-
-
-def is_no_reply(address: str) -> bool:
-    """Whether the address says that nobody reads what is sent to it."""
-    local = address.rpartition("@")[0] or address
-    return bool(_NO_REPLY.search(_NOT_ALPHANUMERIC.sub("-", local.lower())))
 
 
 def kind_of(root: Part, sender: Mailbox | None, subject: str, text: str) -> Kind:
@@ -62,7 +49,7 @@ def kind_of(root: Part, sender: Mailbox | None, subject: str, text: str) -> Kind
         return kind
     opening = _opening(text)
     submitted = headers.keyword("auto-submitted")
-    is_automatic = submitted not in ("", "no")
+    is_automatic = signals.is_auto_submitted(headers)
     if _is_machine_report(root, subject, opening):
         return Kind.REPORT
     if "x-amz-sns-message-id" in headers:
@@ -76,15 +63,15 @@ def kind_of(root: Part, sender: Mailbox | None, subject: str, text: str) -> Kind
         return Kind.BOUNCE
     if submitted == "auto-replied":
         return Kind.AUTO_REPLY
-    if headers.has_any(_LIST_HEADERS):
+    if headers.has_any(signals.LIST_HEADERS):
         return Kind.LIST
     if phrases.NAMES_ITSELF_AUTOMATIC.match(opening) and not _FORWARD.match(subject):
         return Kind.AUTO_REPLY
     precedence = headers.keyword("precedence")
-    if is_automatic or _return_path(headers) == "<>" or precedence == "junk":
+    if is_automatic or _return_path(headers) == "<>" or precedence == signals.JUNK_PRECEDENCE:
         is_answer = "in-reply-to" in headers or _is_away(subject, opening)
         return Kind.AUTO_REPLY if is_answer else Kind.REPORT
-    if precedence in ("bulk", "list"):
+    if precedence in signals.LIST_PRECEDENCES:
         is_answer = precedence == "bulk" and _is_away(subject, opening)
         return Kind.AUTO_REPLY if is_answer else Kind.LIST
     return Kind.HUMAN

@@ -57,6 +57,8 @@ class Message:
     text: str = ""
     attachments: tuple[Attachment, ...] = ()
     kind: Kind = Kind.HUMAN
+    # What its headers say of how it was sent: see `signals.signal_of`.
+    signal: str | None = None
     flags: tuple[str, ...] = ()
     # The Authentication-Results of the last hop that wrote any, topmost first.
     authentication_results: tuple[str, ...] = ()

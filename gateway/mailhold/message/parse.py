@@ -10,6 +10,7 @@ from mailhold.message.headers import MAX_HEADER_BYTES, Headers, read_date, read_
 from mailhold.message.kinds import kind_of, returned_id
 from mailhold.message.mime import Part, PastLimit, divide, read_part
 from mailhold.message.model import File, Kind, Message
+from mailhold.message.signals import signal_of
 
 MAX_MAIL_BYTES = 100 * 1024 * 1024
 
@@ -106,6 +107,7 @@ def _message(root: Part, body: Body, problem: str | None, is_whole_header: bool)
         text=body.text,
         attachments=tuple(body.attachments),
         kind=kind,
+        signal=signal_of(root),
         flags=flags_of(body.text, names=names, hidden=body.hidden, hides_text=body.hides_text),
         authentication_results=_last_hops_results(headers),
         bounced_message_id=bounced,

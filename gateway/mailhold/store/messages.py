@@ -18,7 +18,7 @@ from mailhold.store.tables import drafts, messages
 
 _MAILBOX_LISTS = ("authors", "reply_to", "to", "cc")
 _STRING_LISTS = ("in_reply_to", "references", "delivered_to", "flags", "authentication_results")
-_STRINGS = ("original_message_id", "list_id", "bounced_message_id", "problem")
+_STRINGS = ("original_message_id", "list_id", "signal", "bounced_message_id", "problem")
 
 
 @dataclass(frozen=True, slots=True)

@@ -54,7 +54,7 @@ class Failure(StrEnum):
 class Rule:
     action: Action
     field: Field
-    # In the form that is compared: see `patterns.comparable`.
+    # In the form that is compared: see patterns.py.
     pattern: str
     line: int
     reason: str = ""

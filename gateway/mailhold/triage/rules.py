@@ -1,0 +1,145 @@
+"""The owner's rules.md: read whole or not at all, and added to without touching the rest."""
+
+import codecs
+import re
+from pathlib import Path
+
+from mailhold.errors import Refused
+from mailhold.message.characters import one_line
+from mailhold.triage import disk
+from mailhold.triage.markdown import LINE_BREAK, Unreadable, code
+from mailhold.triage.patterns import comparable_subject, read_address
+from mailhold.triage.rules_document import Document, Section, read_document
+from mailhold.triage.values import Action, Field, Rule, Rules
+
+__all__ = ["RULES_FILE", "Field", "Rule", "Rules", "RulesError", "add_rule", "load_rules"]
+
+RULES_FILE = "rules.md"
+MAX_BYTES = 1024 * 1024
+MAX_LINE_CHARACTERS = 2000
+
+_BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+}
+_MISNAMED = re.compile(r"rules?(?:\.(?:md|txt|markdown))*", re.IGNORECASE)
+_KEEP_SECTIONS = {
+    Field.SENDER: Section.VIP_SENDERS,
+    Field.DOMAIN: Section.VIP_DOMAINS,
+    Field.SUBJECT: Section.KEEP_SUBJECTS,
+}
+
+
+class RulesError(Refused):
+    """rules.md cannot be read, so no mail may be judged by it."""
+
+
+def load_rules(folder: Path) -> Rules:
+    """With no rules.md, the defaults."""
+    path = folder / RULES_FILE
+    return _document(path, _read(path)[0]).rules
+
+
+def add_rule(
+    folder: Path, action: Action | str, field: Field | str, pattern: str, reason: str = ""
+) -> Rule:
+    """Returns the new rule, or the same one if the file has it already."""
+    action, field, path = Action(action), Field(field), folder / RULES_FILE
+    wanted = (action, field, _comparable(field, pattern))
+    bullet = f"- {field}: {code(pattern)}" + (f" reason: {code(reason)}" if reason.strip() else "")
+    section = _KEEP_SECTIONS[field] if action is Action.KEEP else Section[action.name]
+    with disk.locked(folder):
+        text, encoding = _read(path)
+        before = _document(path, text)
+        if same := [rule for rule in before.rules.all if _meaning(rule) == wanted]:
+            return same[0]
+        text = _inserted(text, before, section, bullet)
+        try:
+            after = _document(path, text).rules.all
+        except RulesError:
+            after = []
+        if sorted(map(_meaning, after)) != sorted([wanted, *map(_meaning, before.rules.all)]):
+            raise Refused(
+                f"That rule would not read back as it is meant. Add it to {path} by hand."
+            )
+        disk.replace(path, text.encode(encoding))
+    return next(rule for rule in after if _meaning(rule) == wanted)
+
+
+def _meaning(rule: Rule) -> tuple[Action, Field, str]:
+    return rule.action, rule.field, rule.pattern
+
+
+def _comparable(field: Field, pattern: str) -> str:
+    if field is Field.SUBJECT:
+        return comparable_subject(pattern)
+    found = read_address(pattern)
+    if not found or found[0] is not field:
+        raise Refused(f"{one_line(pattern)[:100]!r} is not a {field} that a rule can name.")
+    return found[1]
+
+
+def _inserted(text: str, document: Document, section: Section, bullet: str) -> str:
+    breaks = list(LINE_BREAK.finditer(text))
+    newline = breaks[0][0] if breaks else "\n"
+    if section not in document.ends:
+        gap = newline * (1 if text.endswith(newline) else 2) if text else ""
+        return f"{text}{gap}## {section.value}{newline * 2}{bullet}{newline}"
+    last = document.ends[section]
+    lines = LINE_BREAK.split(text)
+    # The underline of a heading, and a comment that the last line opens, stay with that line.
+    while last < len(lines) and (
+        re.fullmatch(r"\s*[-=]{2,}\s*", lines[last]) or _ends_in_comment(lines[:last])
+    ):
+        last += 1
+    at = breaks[last - 1].start() if last <= len(breaks) else len(text)
+    is_in_list = any(rule.line == last for rule in document.rules.all)
+    return f"{text[:at]}{newline * (1 if is_in_list else 2)}{bullet}{text[at:]}"
+
+
+def _ends_in_comment(lines: list[str]) -> bool:
+    text = re.sub(r"`[^`\n]*`", "", "\n".join(lines))
+    return text.rfind("<!--") > text.rfind("-->")
+
+
+def _document(path: Path, text: str) -> Document:
+    try:
+        for number, line in enumerate(LINE_BREAK.split(text), 1):
+            if len(line) > MAX_LINE_CHARACTERS:
+                fault = f"it is longer than {MAX_LINE_CHARACTERS:,} characters. Split it."
+                raise Unreadable(number, fault)
+        return read_document(text.removeprefix("\ufeff"))
+    except Unreadable as fault:
+        raise RulesError(f"{path}, line {fault.number}: {fault}") from None
+
+
+def _read(path: Path) -> tuple[str, str]:
+    """Its text, with any byte order mark, and its encoding."""
+    try:
+        with path.open("rb") as file:
+            raw = file.read(MAX_BYTES + 1)
+    except FileNotFoundError:
+        _check_that_none_is_meant(path)
+        return "", "utf-8"
+    except OSError as error:
+        raise RulesError(f"{path} cannot be read: {error.strerror}.") from None
+    if len(raw) > MAX_BYTES:
+        raise RulesError(f"{path} is over {MAX_BYTES // 1024**2} MB. Shorten it.")
+    encoding = next((e for mark, e in _BYTE_ORDER_MARKS.items() if raw.startswith(mark)), "utf-8")
+    try:
+        text = raw.decode(encoding)
+    except UnicodeDecodeError as error:
+        text = raw[: error.start].decode(encoding) + "\0"
+    if "\0" in text:
+        number = len(LINE_BREAK.split(text.partition("\0")[0]))
+        raise RulesError(f"{path}, line {number}: this is not UTF-8. Save the file as UTF-8 text.")
+    return text, encoding
+
+
+def _check_that_none_is_meant(path: Path) -> None:
+    if path.is_symlink():
+        raise RulesError(f"{path} is a link to a file that is not there. Mend or remove the link.")
+    for other in path.parent.glob("*"):
+        if _MISNAMED.fullmatch(other.name):
+            raise RulesError(f"{other} is not read. Rename it to {RULES_FILE}.")
