@@ -95,6 +95,7 @@ def _load(home: Path, environ: Mapping[str, str], reads_only: bool) -> Settings:
         models=document.models,
         responder=document.responder,
         digest=document.digest,
+        obligations=document.obligations,
         log_level=document.log_level,
         store_path=absolute(document.store.url.partition(":///")[2], home),
     )

@@ -11,6 +11,7 @@ from mailhold.config import values
 from mailhold.config.approvals import AccountApprovals, Approvals
 from mailhold.config.digest import Digest
 from mailhold.config.dossiers import Dossiers
+from mailhold.config.obligations import Obligations
 from mailhold.config.secret import Secret
 from mailhold.config.section import Section
 from mailhold.config.values import AnyCase
@@ -279,4 +280,5 @@ class Document(Section):
     models: tuple[Model, ...] = ()
     responder: Responder | None = None
     digest: Digest = Digest()
+    obligations: Obligations = Obligations()
     store: Store = Store()

@@ -12,6 +12,7 @@ from mailhold.config.accounts import Account, Server
 from mailhold.config.approvals import Approvals
 from mailhold.config.digest import Digest
 from mailhold.config.dossiers import Dossiers
+from mailhold.config.obligations import Obligations
 from mailhold.config.schema import (
     Archive,
     Doors,
@@ -50,6 +51,7 @@ class Settings(Section):
     models: tuple[Model, ...]
     responder: Responder | None
     digest: Digest
+    obligations: Obligations
     log_level: str
     store_path: Path
 
@@ -93,6 +95,7 @@ class Settings(Section):
             **self.model_dump(include={"models", "responder"}),
             **self.model_dump(include={"digest"}),
             "dossiers": self.dossiers.model_dump(),
+            **self.model_dump(include={"obligations"}),
             "store": {"url": f"sqlite:///{self.store_path}"},
         }
         return dict(to_jsonable_python(shown, fallback=_mask))

@@ -32,6 +32,9 @@ class Loop:
     quote: str | None = None
     due: date | None = None
     is_confirmed: bool = True
+    # Only the history has others: suggested, snoozed, stale, closed, done and dropped.
+    state: str = "open"
+    snoozed_until: datetime | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +56,12 @@ class Obligation:
     context: str | None
     priority: str
     global_rank: int
+    kind: str | None = None
+    est_effort: str | None = None
+    urgency_reason: str | None = None
+    # The owner's pin.
+    manual_priority: str | None = None
+    created_at: datetime | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,72 @@
+"""Makes items of new mail. Only a reference is kept: the text stays in the archive."""
+
+from datetime import UTC, datetime, timedelta
+
+from mailhold import clock
+from mailhold.config import Settings
+from mailhold.followups.digest_mark import is_digest
+from mailhold.store import Store, Tx, facts
+from mailhold.store.messages import StoredMail
+from mailhold.store.obligations import items, mail, rows
+from mailhold.store.obligations.items import EMAIL, Item
+
+LOOK_BACK = timedelta(days=7)
+SCOPE = "obligations"
+_PLACE = "mail"
+_AT_ONCE = 200
+
+
+async def collect_mail(settings: Settings, store: Store) -> int:
+    """Returns the number of new items. Two callers at once do no harm."""
+    new = 0
+    while step := await store.read(_next_step, settings):
+        new += await store.write_when_quiet(_keep, *step)
+    return new
+
+
+def has_begun(tx: Tx) -> bool:
+    return facts.get(tx, SCOPE, _PLACE) is not None
+
+
+def apply_retention(tx: Tx, settings: Settings) -> None:
+    if (days := settings.archive.retention_days) is not None:
+        cutoff = clock.now() - timedelta(days=days)
+        items.clear_bodies(tx, cutoff)
+        rows.clear_notes(tx, cutoff)
+
+
+def own_addresses(settings: Settings) -> set[str]:
+    return {address for account in settings.accounts for address in account.addresses}
+
+
+def sender_key(stored: StoredMail) -> str:
+    author = stored.message.sender or next(iter(stored.message.authors), None)
+    return author.address.lower() if author else ""
+
+
+def _next_step(tx: Tx, settings: Settings) -> tuple[list[Item], int, float] | None:
+    place, newest = facts.get(tx, SCOPE, _PLACE), mail.newest_id(tx)
+    if place and place["id"] >= newest:
+        return None
+    place = place or {"id": 0, "floor": (clock.now() - LOOK_BACK).timestamp()}
+    floor = datetime.fromtimestamp(place["floor"], UTC)
+    refs = mail.received_since(tx, range(place["id"] + 1, newest + 1), floor, LOOK_BACK, _AT_ONCE)
+    copies, ours = mail.copies(tx, set(refs.values())), own_addresses(settings)
+    found = [
+        Item(
+            source_id=ref,
+            source=EMAIL,
+            event_at=first.received_at,
+            sender_key=sender_key(first),
+            identity=first.identity,
+        )
+        for ref in refs.values()
+        if sender_key(first := copies[ref][0]) not in ours
+        and not (is_digest(first.message) or any(copy.is_sent for copy in copies[ref]))
+    ]
+    return found, max(refs) if len(refs) == _AT_ONCE else newest, place["floor"]
+
+
+def _keep(tx: Tx, found: list[Item], last_id: int, floor: float) -> int:
+    facts.put(tx, SCOPE, {_PLACE: {"id": last_id, "floor": floor}})
+    return items.add(tx, found)

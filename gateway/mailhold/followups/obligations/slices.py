@@ -1,0 +1,184 @@
+"""What a judge is given to decide, and the record of it that its envelope is held to."""
+
+import asyncio
+import secrets
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from typing import Any
+
+from mailhold import clock
+from mailhold.config import Settings
+from mailhold.config.obligations import LARGEST_SLICE
+from mailhold.errors import Refused
+from mailhold.followups.memory import Memory, read_memory
+from mailhold.followups.obligations import collecting
+from mailhold.followups.obligations.envelope import Pass
+from mailhold.followups.obligations.judges import Judge
+from mailhold.followups.obligations.showing import Seen, item_json, plain, row_json, seen_by
+from mailhold.store import Store, Tx, facts, health
+from mailhold.store.obligations import items, rows
+from mailhold.store.obligations.items import EMAIL, SLACK, ItemState
+from mailhold.store.obligations.rows import Row, Status
+
+MOST_OPEN, MOST_RESOLVED = 40, 20
+SLACK_OUTCOME = "slack-outcome"
+_SLICES, _CURSORS = "obligation-slices", "obligation-cursors"
+_MOST_CURSORS = 20
+_IN_BRIEF = ("source_id", "thread_ref", "sender_key", "title", "status", "priority")
+
+
+@dataclass(frozen=True, slots=True)
+class Handed:
+    """A judge's last slice."""
+
+    id: str
+    pass_: str
+    # By source id, the revision of its row. It is 0 for an item, which has none yet.
+    revisions: dict[str, int]
+    may_gate: bool
+
+
+async def take_slice(
+    settings: Settings,
+    store: Store,
+    judge: Judge,
+    pass_: Pass = Pass.INTAKE,
+    limit: int | None = None,
+    *,
+    reviewed_before: datetime | None = None,
+) -> dict[str, Any]:
+    """Ready for JSON. It takes the place of this judge's last slice, of either pass."""
+    if limit is None:
+        chosen = settings.obligations
+        limit = chosen.intake_slice if pass_ == Pass.INTAKE else chosen.review_batch
+    if not 1 <= limit <= LARGEST_SLICE:
+        raise Refused(f"A slice holds from 1 to {LARGEST_SLICE} items.")
+    await collecting.collect_mail(settings, store)
+    if settings.archive.retention_days:
+        await store.write_when_quiet(collecting.apply_retention, settings)
+    memory = await asyncio.to_thread(read_memory, settings)
+    shown, handed = await store.read(
+        _read, settings, judge, memory, Pass(pass_), limit, reviewed_before
+    )
+    await store.write(set_last_slice, judge, handed)
+    return shown
+
+
+def last_slice(tx: Tx, judge: Judge) -> Handed | None:
+    stored = facts.get(tx, _SLICES, judge.name)
+    return Handed(**stored) if stored else None
+
+
+def set_last_slice(tx: Tx, judge: Judge, handed: Handed | None) -> None:
+    facts.put(tx, _SLICES, {judge.name: handed and asdict(handed)})
+
+
+def cursors(tx: Tx, judge: Judge) -> list[dict[str, str]]:
+    """A judge's own bookmarks. They are only handed back: none steers what is collected."""
+    return facts.get(tx, _CURSORS, judge.name) or []
+
+
+def keep_cursor(tx: Tx, judge: Judge, cursor: dict[str, str]) -> None:
+    others = [old for old in cursors(tx, judge) if old | {"value": cursor["value"]} != cursor]
+    facts.put(tx, _CURSORS, {judge.name: [*others, cursor][-_MOST_CURSORS:]})
+
+
+def _read(
+    tx: Tx,
+    settings: Settings,
+    judge: Judge,
+    memory: Memory,
+    pass_: Pass,
+    limit: int,
+    reviewed_before: datetime | None,
+) -> tuple[dict[str, Any], Handed]:
+    def message(seen: Seen) -> dict[str, Any]:
+        importance = memory.importance(seen.item.sender_key) if judge.sees_private else None
+        return item_json(tx, settings, judge, seen) | {"sender_importance": importance}
+
+    def in_brief(some: Sequence[Row], most: int) -> list[dict[str, Any]]:
+        found = _rows_within_reach(tx, judge, some, most)
+        return [{name: getattr(row, name) for name in _IN_BRIEF} for row, _ in found]
+
+    shown: dict[str, Any]
+    if pass_ is Pass.INTAKE:
+        pending = _pending(tx, judge, limit)
+        revisions = {seen.item.source_id: 0 for seen in pending}
+        resolved = rows.closed_rows(tx, (Status.DONE, Status.IGNORED), LARGEST_SLICE)
+        shown = {
+            "slice": [message(seen) for seen in pending],
+            "open_obligations": in_brief(rows.open_rows(tx), MOST_OPEN),
+            "recently_resolved": in_brief(resolved, MOST_RESOLVED),
+        }
+    else:
+        batch = _rows_within_reach(tx, judge, _due_for_review(tx, reviewed_before), limit)
+        revisions = {row.source_id: row.revision for row, _ in batch}
+        shown = {"slice": [_for_review(row, message(seen)) for row, seen in batch]}
+    collected = _collected(tx, settings, judge)
+    handed = Handed(secrets.token_hex(8), pass_, revisions, not memory.rules_out_intent)
+    senders = [each["sender_key"] for each in shown["slice"]]
+    return {
+        "pass": pass_.value,
+        "slice_id": handed.id,
+        "now": plain(clock.now().astimezone(settings.zone)),
+        **shown,
+        "memory": memory.for_judge(senders) if judge.sees_private else None,
+        "collected": collected,
+        "cursors": cursors(tx, judge),
+        "wakeAgent": bool(revisions) or any(each["exit"] for each in collected),
+    }, handed
+
+
+def _pending(tx: Tx, judge: Judge, limit: int) -> list[Seen]:
+    found: list[Seen] = []
+    page = items.in_state(tx, ItemState.PENDING, limit)
+    while page and len(found := found + seen_by(tx, judge, page)) < limit:
+        page = items.in_state(tx, ItemState.PENDING, LARGEST_SLICE, after=page[-1])
+    return found[:limit]
+
+
+def _due_for_review(tx: Tx, before: datetime | None) -> list[Row]:
+    def last_judged(row: Row) -> datetime:
+        return row.reviewed_at or row.created_at
+
+    awake = [row for row in rows.open_rows(tx) if not row.is_snoozed]
+    return sorted(
+        (row for row in awake if not before or last_judged(row) < before), key=last_judged
+    )
+
+
+def _rows_within_reach(
+    tx: Tx, judge: Judge, some: Sequence[Row], limit: int
+) -> list[tuple[Row, Seen]]:
+    found: list[tuple[Row, Seen]] = []
+    for start in range(0, len(some), limit):
+        page = {row.source_id: row for row in some[start : start + limit]}
+        theirs = seen_by(tx, judge, list(items.by_ids(tx, page).values()))
+        reached = {seen.item.source_id: seen for seen in theirs}
+        found += [(row, reached[name]) for name, row in page.items() if name in reached]
+        if len(found) >= limit:
+            break
+    return found[:limit]
+
+
+def _for_review(row: Row, message: dict[str, Any]) -> dict[str, Any]:
+    news = {name: message.pop(name) for name in ("owner_replied", "owner_replied_at", "since")}
+    own = row_json(row) | {"sender_key": message["sender_key"], "account": message.get("account")}
+    return own | {"message": {k: v for k, v in message.items() if k not in own}} | news
+
+
+def _collected(tx: Tx, settings: Settings, judge: Judge) -> list[dict[str, Any]]:
+    """Of a failure only the kind is told, since its words may be a server's."""
+    names = {account.name for account in settings.accounts}
+    is_failing = any(
+        each.kind == health.ACCOUNT and each.name in names and not each.ok
+        for each in health.everything(tx)
+    )
+    found = [
+        {"name": EMAIL, "exit": int(is_failing), "error": "SyncFailed" if is_failing else None}
+    ]
+    if settings.obligations.slack and judge.sees_private:
+        outcome = facts.get(tx, collecting.SCOPE, SLACK_OUTCOME)
+        found.append({"name": SLACK, **(outcome or {"exit": 0, "incomplete_coverage": True})})
+    return found

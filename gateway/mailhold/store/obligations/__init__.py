@@ -1,0 +1,1 @@
+"""Items to judge, the obligations made of them, and what happened to those."""

@@ -1,0 +1,155 @@
+"""Obligations, and the append-only record of what was done to them."""
+
+import secrets
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import ColumnElement, func, insert, select, update
+
+from mailhold import clock
+from mailhold.store.database import Tx
+from mailhold.store.obligations.tables import history, items, obligations
+from mailhold.store.tables import messages
+
+AGENT, USER = "agent", "user"
+
+
+class Status(StrEnum):
+    OPEN = "open"
+    DONE = "done"
+    IGNORED = "ignored"
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    id: str
+    source_id: str
+    status: str
+    revision: int
+    title: str
+    context: str | None
+    urgency_reason: str | None
+    kind: str | None
+    est_effort: str | None
+    intent_gated: bool
+    batch_rank: int | None
+    priority: str
+    manual_priority: str | None
+    global_rank: int | None
+    snoozed_until: datetime | None
+    snooze_count: int
+    created_at: datetime
+    updated_at: datetime
+    reviewed_at: datetime | None
+    # Of its message.
+    source: str
+    sender_key: str
+    event_at: datetime
+    permalink: str | None
+    thread_ref: str
+    account: str | None
+
+    @property
+    def is_snoozed(self) -> bool:
+        return self.snoozed_until is not None and self.snoozed_until > clock.now()
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    id: int
+    obligation_id: str
+    type: str
+    actor: str
+    by: str
+    at: datetime
+    before: dict[str, Any]
+    after: dict[str, Any]
+
+
+_SLACK_THREAD = items.c.scope + ":" + items.c.thread_ts
+_ROWS = select(
+    obligations,
+    *items.c["source", "sender_key", "event_at", "permalink"],
+    func.coalesce(messages.c.thread_ref, _SLACK_THREAD, items.c.source_id).label("thread_ref"),
+    messages.c.account,
+).select_from(obligations.join(items).outerjoin(messages, messages.c.ref == items.c.source_id))
+
+
+def open_rows(tx: Tx) -> list[Row]:
+    """By rank, with those that are snoozed."""
+    return _matching(tx, obligations.c.status == Status.OPEN, obligations.c.global_rank)
+
+
+def closed_rows(tx: Tx, statuses: Collection[str], limit: int | None = None) -> list[Row]:
+    """The last closed first."""
+    return _matching(tx, obligations.c.status.in_(statuses), obligations.c.updated_at.desc(), limit)
+
+
+def named(tx: Tx, names: Collection[str]) -> list[Row]:
+    """By their ids, or their messages'."""
+    either = obligations.c.id.in_(names) | obligations.c.source_id.in_(names)
+    return _matching(tx, either, obligations.c.id)
+
+
+def add(tx: Tx, source_id: str, judged: Mapping[str, Any]) -> str:
+    """It has no place until the list is ranked again."""
+    now, new_id = clock.now(), f"o{secrets.token_hex(5)}"
+    row = {"id": new_id, "source_id": source_id, "status": Status.OPEN, "priority": "low"}
+    counts = {"revision": 1, "snooze_count": 0}
+    tx.execute(insert(obligations), row | counts | {"created_at": now, "updated_at": now, **judged})
+    return new_id
+
+
+def change(tx: Tx, row: Row, **values: Any) -> None:
+    changed = {"revision": obligations.c.revision + 1, "updated_at": clock.now(), **values}
+    tx.execute(update(obligations).where(obligations.c.id == row.id).values(changed))
+
+
+def place(tx: Tx, row: Row, priority: str, global_rank: int) -> None:
+    this = update(obligations).where(obligations.c.id == row.id)
+    tx.execute(this.values(priority=priority, global_rank=global_rank))
+
+
+def clear_notes(tx: Tx, before: datetime) -> None:
+    """A judge's notes may quote the message, so those of closed rows go when its text does."""
+    old = select(items.c.source_id).where(items.c.event_at < before)
+    has_notes = obligations.c.context.is_not(None) | obligations.c.urgency_reason.is_not(None)
+    these = (obligations.c.status != Status.OPEN, has_notes, obligations.c.source_id.in_(old))
+    tx.execute(update(obligations).where(*these).values(context=None, urgency_reason=None))
+
+
+def record(
+    tx: Tx,
+    obligation_id: str,
+    kind: str,
+    who: tuple[str, str],
+    before: Mapping[str, Any],
+    after: Mapping[str, Any],
+) -> None:
+    """`who` is AGENT or USER, and a name."""
+    actor, by = who
+    event = {"obligation_id": obligation_id, "type": kind, "actor": actor, "by": by}
+    tx.execute(insert(history), event | {"at": clock.now(), "before": before, "after": after})
+
+
+def events_of(tx: Tx, obligation_id: str) -> list[Event]:
+    return _events(tx, history.c.obligation_id == obligation_id)
+
+
+def corrections_after(tx: Tx, event_id: int) -> list[Event]:
+    return _events(tx, (history.c.id > event_id) & (history.c.actor == USER))
+
+
+def _events(tx: Tx, condition: ColumnElement[bool]) -> list[Event]:
+    query = select(history).where(condition).order_by(history.c.id)
+    return [Event(**event._mapping) for event in tx.execute(query)]
+
+
+def _matching(
+    tx: Tx, condition: ColumnElement[bool], order: ColumnElement[Any], limit: int | None = None
+) -> list[Row]:
+    query = _ROWS.where(condition).order_by(order).limit(limit)
+    return [Row(**row._mapping) for row in tx.execute(query)]
