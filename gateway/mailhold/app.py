@@ -69,11 +69,18 @@ async def service(
 
 def _jobs(settings: Settings, store: Store) -> list[jobs.Job]:
     scheduled: list[jobs.Job] = []
+    scheduled.append(jobs.Job("loops", jobs.every(minutes=10), partial(_loops, settings, store)))
     if settings.digest.is_on:
         from mailhold.followups.digest.job import digest_job
 
         scheduled.append(digest_job(settings, store))
     return scheduled
+
+
+async def _loops(settings: Settings, store: Store) -> None:
+    from mailhold.followups import loops
+
+    await loops.catch_up(settings, store)
 
 
 def _built_in(adapter: EmailAdapter, store: Store, handler: Handler | None) -> BuiltIn:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mailhold.archive.finding import Hits, find
 from mailhold.config import Settings, unset_switch_error
@@ -40,6 +40,9 @@ from mailhold.store.locations import Whereabouts
 from mailhold.store.messages import StoredMail
 from mailhold.store.notices import TEST_CARD, Notice
 from mailhold.store.unanswered import Unanswered
+
+if TYPE_CHECKING:
+    from mailhold.followups.loops.owner import OwnerLoops
 
 __all__ = [
     "TEST_CARD",
@@ -100,6 +103,12 @@ class Reviewer:
         self.settings = settings
         self._store = store
 
+    @property
+    def loops(self) -> "OwnerLoops":
+        from mailhold.followups.loops.owner import OwnerLoops
+
+        return OwnerLoops(self.settings, self._store)
+
     async def approve(
         self,
         draft_id: str,
@@ -128,26 +137,32 @@ class Reviewer:
     async def ask_for_changes(
         self, draft_id: str, by: Person, comment: str, *, round: int | None = None
     ) -> Draft:
-        return await self._store.write(decisions.ask_for_changes, draft_id, round, str(by), comment)
+        return await self._store.write(
+            decisions.ask_for_changes, self.settings, draft_id, round, str(by), comment
+        )
 
     async def reject(
         self, draft_id: str, by: Person, reason: str | None = None, *, round: int | None = None
     ) -> Draft:
-        return await self._store.write(decisions.reject, draft_id, round, str(by), reason)
+        return await self._store.write(
+            decisions.reject, self.settings, draft_id, round, str(by), reason
+        )
 
     async def reject_all(self, by: Person, reason: str | None = None) -> list[Draft]:
         """Those held now. A batch at a time, so that a running service can write in between."""
         held, rejected = await self.draft_ids([State.HELD]), []
         for start in range(0, len(held), _BATCH):
             batch = held[start : start + _BATCH]
-            rejected += await self._store.write(decisions.reject_held, batch, str(by), reason)
+            rejected += await self._store.write(
+                decisions.reject_held, self.settings, batch, str(by), reason
+            )
         return rejected
 
     async def undo(self, draft_id: str, by: Person, *, round: int | None = None) -> Draft:
-        return await self._store.write(decisions.undo, draft_id, round, str(by))
+        return await self._store.write(decisions.undo, self.settings, draft_id, round, str(by))
 
     async def retry(self, draft_id: str, by: Person, *, round: int | None = None) -> Draft:
-        return await self._store.write(decisions.retry, draft_id, round, str(by))
+        return await self._store.write(decisions.retry, self.settings, draft_id, round, str(by))
 
     async def resolve(
         self, draft_id: str, by: Person, *, was_sent: bool, round: int | None = None
@@ -171,7 +186,7 @@ class Reviewer:
             is_forward=case.draft.is_forward,
         )
         return await self._store.write(
-            decisions.supersede, draft_id, round, str(by), mail, warnings
+            decisions.supersede, self.settings, draft_id, round, str(by), mail, warnings
         )
 
     async def pause(self, by: Person) -> None:

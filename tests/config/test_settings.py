@@ -165,6 +165,7 @@ def test_the_reference_has_a_row_for_every_key():
         "Under `approvals`": "approvals.",
         "Under `doors`": "doors.",
         "Models and the responder": "",
+        "Under `loops`": "loops.",
         "Under `digest`": "digest.",
     }
     listed = set()

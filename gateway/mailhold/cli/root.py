@@ -21,6 +21,7 @@ from mailhold.cli import (
     importing,
     init,
     inspect,
+    loops,
     mcp,
     sandbox,
     search,
@@ -39,7 +40,10 @@ _SECTIONS = {
     "Review": ("open", "drafts", "unanswered", "pause", "resume"),
     "Agents": ("agents", "hermes", "mcp", "skills", "sandbox"),
     "Archive": ("sync", "import", "search", "show", "release", "inspect"),
-    "Follow up": ("digest",),
+    "Follow up": (
+        "loops",
+        "digest",
+    ),
     "Look inside": ("status", "audit", "config"),
 }
 _HANDLE_SIGNALS = ("run", "demo", "sandbox")
@@ -82,6 +86,7 @@ app.command("pause")(status.pause)
 app.command("resume")(status.resume)
 app.add_typer(drafts.app, name="drafts")
 app.add_typer(unanswered.app, name="unanswered")
+app.add_typer(loops.app, name="loops")
 app.add_typer(agents.app, name="agents")
 app.add_typer(hermes.app, name="hermes")
 app.add_typer(skills.app, name="skills")

@@ -91,6 +91,7 @@ def _load(home: Path, environ: Mapping[str, str], reads_only: bool) -> Settings:
         limits=document.limits,
         handler=document.handler,
         archive=document.archive,
+        loops=document.loops,
         dossiers=document.dossiers,
         models=document.models,
         responder=document.responder,

@@ -11,6 +11,7 @@ from mailhold.config import values
 from mailhold.config.approvals import AccountApprovals, Approvals
 from mailhold.config.digest import Digest
 from mailhold.config.dossiers import Dossiers
+from mailhold.config.loops import Loops
 from mailhold.config.obligations import Obligations
 from mailhold.config.secret import Secret
 from mailhold.config.section import Section
@@ -276,6 +277,7 @@ class Document(Section):
     limits: Limits = Limits()
     handler: Handler = Handler()
     archive: Archive = Archive()
+    loops: Loops = Loops()
     dossiers: Dossiers = Dossiers()
     models: tuple[Model, ...] = ()
     responder: Responder | None = None

@@ -12,6 +12,7 @@ from mailhold.config.accounts import Account, Server
 from mailhold.config.approvals import Approvals
 from mailhold.config.digest import Digest
 from mailhold.config.dossiers import Dossiers
+from mailhold.config.loops import Loops
 from mailhold.config.obligations import Obligations
 from mailhold.config.schema import (
     Archive,
@@ -47,6 +48,7 @@ class Settings(Section):
     limits: Limits
     handler: Handler
     archive: Archive
+    loops: Loops
     dossiers: Dossiers
     models: tuple[Model, ...]
     responder: Responder | None
@@ -96,6 +98,7 @@ class Settings(Section):
             **self.model_dump(include={"digest"}),
             "dossiers": self.dossiers.model_dump(),
             **self.model_dump(include={"obligations"}),
+            "loops": self.loops.model_dump(),
             "store": {"url": f"sqlite:///{self.store_path}"},
         }
         return dict(to_jsonable_python(shown, fallback=_mask))

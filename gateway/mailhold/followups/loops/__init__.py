@@ -1,31 +1,18 @@
-"""Open loops: mail that needs a reply, mail that waits for one, and promises."""
+"""Open loops: mail that needs a reply, mail that waits for one, and promises.
 
-from collections.abc import Collection
+These only read. What the owner may change is in `decisions`.
+"""
 
-from mailhold.config import Settings
-from mailhold.followups.items import Freshness, Loop
-from mailhold.store import Store, Tx
+from mailhold.followups.loops.listing import as_json, history, open_loops, suggestions
+from mailhold.followups.loops.syncs import blind_spots, freshness
+from mailhold.followups.loops.upkeep import catch_up
 
-
-async def catch_up(settings: Settings, store: Store) -> None:
-    """Take in the mail that was stored since the last time. Call this before reading."""
-
-
-def open_loops(
-    tx: Tx,
-    settings: Settings,
-    *,
-    thread_refs: Collection[str] | None = None,
-    party: str | None = None,
-) -> list[Loop]:
-    """Those that are due and not snoozed, oldest first. `party` is an address or `@domain`."""
-    return []
-
-
-def suggestions(tx: Tx, settings: Settings) -> list[Loop]:
-    """Commitments that wait for the owner to confirm them."""
-    return []
-
-
-def freshness(tx: Tx, settings: Settings) -> Freshness:
-    return Freshness((), is_unusable=False)
+__all__ = [
+    "as_json",
+    "blind_spots",
+    "catch_up",
+    "freshness",
+    "history",
+    "open_loops",
+    "suggestions",
+]

@@ -1,0 +1,64 @@
+"""Whether the mail is recent enough for a list of loops to mean anything."""
+
+from datetime import datetime, timedelta
+
+from mailhold import clock
+from mailhold.config import Account, Settings
+from mailhold.followups.items import Freshness
+from mailhold.followups.loops.upkeep import IMPORTS
+from mailhold.store import Tx, facts, folders, health
+
+STALE_AFTER = timedelta(hours=24)
+
+
+def freshness(tx: Tx, settings: Settings) -> Freshness:
+    """For an account that has never synced, its last import counts instead."""
+    failing = {h.name: h for h in health.everything(tx) if h.kind == health.ACCOUNT and not h.ok}
+    problems, has_fresh = [], False
+    for account in settings.accounts:
+        synced_at = folders.synced_at(tx, account.name)
+        at, name = synced_at or _imported_at(tx, account), account.name
+        if at is None:
+            if account.mailbox:
+                problems.append(f"The account '{name}' has never been synced.")
+        elif clock.now() - at > STALE_AFTER:
+            what = "was last synced" if synced_at else "last had mail imported"
+            problems.append(f"The account '{name}' {what} on {_when(at, settings)}.")
+        else:
+            has_fresh = True
+        if (failure := failing.get(name)) and (synced_at is None or failure.since >= synced_at):
+            since = _when(failure.since, settings)
+            problems.append(f"The account '{name}' has failed since {since}: {failure.detail}")
+    if not (has_fresh or problems):
+        problems.append("No account has a mailbox to sync, and no mail has been imported.")
+    return Freshness(tuple(problems), is_unusable=not has_fresh)
+
+
+def blind_spots(tx: Tx, settings: Settings) -> list[str]:
+    """Why answered mail may be shown as open, though no sync has failed."""
+    found = []
+    for account in settings.accounts:
+        name, followed = account.name, folders.of_account(tx, account.name).values()
+        if folders.synced_at(tx, name) is None:
+            if at := _imported_at(tx, account):
+                found.append(
+                    f"The account '{name}' has only imported mail, last on {_when(at, settings)}. "
+                    "Your answers count only if they were imported as sent mail."
+                )
+        elif not any(folder.role is folders.Role.SENT for folder in followed):
+            found.append(
+                f"The account '{name}' has no Sent folder, so answers from your mail program are "
+                "not seen. Name the folder in folders.sent."
+            )
+        elif any(folder.lacks_recent for folder in followed):
+            found.append(f"The account '{name}' has not fetched all of its recent mail yet.")
+    return found
+
+
+def _imported_at(tx: Tx, account: Account) -> datetime | None:
+    stored = facts.get(tx, IMPORTS, account.name)
+    return datetime.fromisoformat(stored) if stored else None
+
+
+def _when(at: datetime, settings: Settings) -> str:
+    return f"{at.astimezone(settings.zone):%Y-%m-%d at %H:%M}"

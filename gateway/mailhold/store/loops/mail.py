@@ -1,0 +1,123 @@
+"""Which threads have changed, and their mail with what was read from it before."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from sqlalchemy import Double, bindparam, case, delete, exists, func, insert, select, type_coerce
+
+from mailhold.message.model import Kind
+from mailhold.store import messages as stored
+from mailhold.store.database import Tx
+from mailhold.store.loops.tables import loop_readings as readings
+from mailhold.store.messages import StoredMail
+from mailhold.store.tables import drafts, messages
+
+# All that can change about a stored mail, as one number.
+_STANDING = (
+    case((messages.c.is_sent, 1), else_=0)
+    + case((messages.c.is_received, 2), else_=0)
+    + case((messages.c.was_on_server, 4), else_=0)
+    + case((messages.c.released_by.is_not(None), 8), else_=0)
+)
+_AGE_WHEN_STORED = type_coerce(messages.c.stored_at, Double) - type_coerce(
+    messages.c.received_at, Double
+)
+_WITH_READING = readings.c.ref == messages.c.ref
+_LAST_ID = select(func.max(messages.c.id))
+_CHANGED = select(
+    select(messages.c.thread_ref)
+    .where(_WITH_READING, readings.c.standing != _STANDING)
+    .scalar_subquery()
+).where(readings.c.watched_until > bindparam("now"))
+
+
+class ReadingRow(NamedTuple):
+    ref: str
+    traits: int
+    promises: list[Any]
+    standing: int
+    watched_until: datetime | None
+
+
+@dataclass(frozen=True, slots=True)
+class ThreadMail:
+    mail: StoredMail
+    stored_at: datetime
+    was_on_server: bool
+    left_by_the_gate: bool
+    standing: int
+    reading: ReadingRow | None
+
+
+@dataclass(frozen=True, slots=True)
+class News:
+    up_to: int
+    thread_refs: set[str]
+
+
+def last_id(tx: Tx) -> int:
+    return tx.scalar(_LAST_ID) or 0
+
+
+def news(tx: Tx, after: int, up_to: int, max_age_seconds: float, most: int) -> News:
+    """The threads of mail in that range of ids, which is cut short after `most` recent mails.
+
+    Old mail and machines' mail open nothing, so they count only in a thread that was read before.
+    """
+    is_recent = max_age_seconds >= _AGE_WHEN_STORED
+    may_open = is_recent & ((messages.c.kind == Kind.HUMAN.value) | messages.c.is_sent)
+    query = select(messages.c.id, messages.c.thread_ref).order_by(messages.c.id).limit(most)
+    recent = tx.execute(query.where(messages.c.id.between(after + 1, up_to), may_open)).all()
+    if len(recent) == most:
+        up_to = recent[-1].id
+    others = messages.alias()
+    of_the_rest = select(messages.c.thread_ref).where(messages.c.id.between(after + 1, up_to))
+    read_before = select(others.c.thread_ref).where(
+        others.c.thread_ref.in_(of_the_rest.where(~may_open)),
+        exists().where(readings.c.ref == others.c.ref),
+    )
+    return News(up_to, {row.thread_ref for row in recent} | set(tx.scalars(read_before.distinct())))
+
+
+def changed_threads(tx: Tx, now: datetime) -> set[str]:
+    """Those with a watched mail that has since been found in Sent, say, or been released."""
+    return set(filter(None, tx.scalars(_CHANGED, {"now": now})))
+
+
+def imports(tx: Tx, after: int, up_to: int) -> dict[str, datetime]:
+    """For each account with imported mail in that range of ids, when the last was stored."""
+    from_a_file = ~messages.c.was_on_server & ~exists().where(drafts.c.sent_ref == messages.c.ref)
+    query = select(messages.c.account, func.max(messages.c.stored_at)).group_by(messages.c.account)
+    found = tx.execute(query.where(messages.c.id.between(after + 1, up_to), from_a_file))
+    return dict(found.all())
+
+
+def has_thread(tx: Tx, thread_ref: str) -> bool:
+    return bool(tx.scalar(select(exists().where(messages.c.thread_ref == thread_ref))))
+
+
+def of_threads(tx: Tx, thread_refs: Collection[str]) -> dict[str, list[ThreadMail]]:
+    these = messages.c.thread_ref.in_(thread_refs)
+    mails = {each.ref: each for each in stored.matching(tx, these, order=messages.c.thread_ref)}
+    by_the_gate = exists().where(drafts.c.sent_ref == messages.c.ref)
+    query = select(
+        *messages.c["ref", "stored_at", "was_on_server"], by_the_gate, _STANDING, readings
+    ).select_from(messages.outerjoin(readings, _WITH_READING))
+    threads: dict[str, list[ThreadMail]] = {}
+    for row in tx.execute(query.where(these)).all():
+        mail, reading = mails[row[0]], ReadingRow._make(row[5:]) if row[5] else None
+        found = ThreadMail(mail, row[1], row[2], row[3], row[4], reading)
+        threads.setdefault(mail.thread_ref, []).append(found)
+    return threads
+
+
+def keep_readings(tx: Tx, rows: Sequence[ReadingRow]) -> None:
+    if rows:
+        tx.execute(delete(readings).where(readings.c.ref == bindparam("ref")), _refs(rows))
+        tx.execute(insert(readings), [row._asdict() for row in rows])
+
+
+def _refs(rows: Sequence[ReadingRow]) -> list[dict[str, str]]:
+    return [{"ref": row.ref} for row in rows]
