@@ -30,6 +30,7 @@ from mailhold.cli import (
     skills,
     status,
     sync,
+    triage,
     unanswered,
 )
 from mailhold.errors import MailholdError, SettingsError
@@ -44,6 +45,7 @@ _SECTIONS = {
         "loops",
         "digest",
     ),
+    "Triage": ("triage",),
     "Look inside": ("status", "audit", "config"),
 }
 _HANDLE_SIGNALS = ("run", "demo", "sandbox")
@@ -87,6 +89,7 @@ app.command("resume")(status.resume)
 app.add_typer(drafts.app, name="drafts")
 app.add_typer(unanswered.app, name="unanswered")
 app.add_typer(loops.app, name="loops")
+app.add_typer(triage.app, name="triage")
 app.add_typer(agents.app, name="agents")
 app.add_typer(hermes.app, name="hermes")
 app.add_typer(skills.app, name="skills")

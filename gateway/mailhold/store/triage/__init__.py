@@ -1,0 +1,1 @@
+"""What triage decided and did, what it has yet to tell, and the rules that it proposes."""

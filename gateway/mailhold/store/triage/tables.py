@@ -1,0 +1,63 @@
+"""Triage's tables. Senders and subjects are not copied: they are read from the mail."""
+
+from sqlalchemy import JSON, BigInteger, Boolean, Column, ForeignKey, Index, Integer, Table, Text
+
+from mailhold.store.tables import Time, metadata
+
+runs = Table(
+    "triage_runs",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("account", Text, nullable=False),
+    Column("started_at", Time, nullable=False),
+    Column("problem", Text),
+    sqlite_autoincrement=True,
+)
+
+# The last word on each mail. One that changes the mailbox is written before the server is asked.
+entries = Table(
+    "triage_entries",
+    metadata,
+    Column("ref", Text, ForeignKey("messages.ref"), primary_key=True),
+    Column("account", Text, nullable=False),
+    Column("run_id", Integer, ForeignKey("triage_runs.id"), nullable=False, index=True),
+    Column("state", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("decision", JSON, nullable=False),
+    Column("decided_at", Time, nullable=False),
+    Column("uidvalidity", BigInteger, nullable=False),
+    Column("uid", BigInteger, nullable=False),
+    Column("was_flagged", Boolean, nullable=False),
+    Column("note", Text),
+    Index("ix_triage_entries_state", "account", "state", "action"),
+)
+
+readings = Table(
+    "triage_readings",
+    metadata,
+    Column("ref", Text, ForeignKey("messages.ref"), primary_key=True),
+    Column("reading", JSON, nullable=False),
+)
+
+news = Table(
+    "triage_news",
+    metadata,
+    Column("ref", Text, ForeignKey("messages.ref"), primary_key=True),
+    Column("kind", Text, primary_key=True),
+    Column("account", Text, nullable=False),
+    Column("at", Time, nullable=False),
+    Column("is_told", Boolean, nullable=False, index=True),
+)
+
+proposals = Table(
+    "triage_proposals",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("account", Text, nullable=False),
+    Column("sender", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("evidence", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("created_at", Time, nullable=False),
+    sqlite_autoincrement=True,
+)
