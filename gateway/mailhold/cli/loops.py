@@ -125,6 +125,21 @@ def snooze(
     _decide(ctx, as_json, "is snoozed", act)
 
 
+@app.command("draft")
+def draft(ctx: typer.Context, loop_id: LoopId, as_json: Json = False) -> None:
+    """Ask the agent for a nudge or a reply. Its draft is held."""
+    from mailhold.cli import screen
+    from mailhold.cli.desk import open_desk
+    from mailhold.followups.desk import what_came_of
+
+    with open_desk(ctx.obj) as desk:
+        errand = desk.do(desk.reviewer.followups.ask_for_draft(loop_id, str(desk.person)))
+    if as_json:
+        screen.print_json({"agent": errand.agent, "draft_id": errand.draft_id})
+    else:
+        screen.say(what_came_of(errand))
+
+
 @app.command("reopen")
 def reopen(ctx: typer.Context, loop_id: LoopId, as_json: Json = False) -> None:
     """Take back a done, a drop or a snooze."""

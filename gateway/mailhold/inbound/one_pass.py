@@ -13,7 +13,7 @@ from mailhold.inbound.fetch import Fetcher
 from mailhold.inbound.ingest import Tally
 from mailhold.inbound.parsers import Parsers
 from mailhold.inbound.sync import Sync
-from mailhold.store import Store, locations
+from mailhold.store import Store, health, locations, locks
 
 log = structlog.get_logger()
 
@@ -47,12 +47,20 @@ async def sync_once(
             except Exception as error:
                 log.exception("sync failed unexpectedly", account=outcome.account.name)
                 outcome.error = f"An error of mailhold's own ({type(error).__name__})."
+        await _report(store, outcome)
         outcome.remaining = await store.read(locations.count_backlog, outcome.account.name)
         outcome.unfetched = await store.read(locations.count_unfetched, outcome.account.name)
 
     with Parsers(2) as parsers:
         await asyncio.gather(*(one(outcome, parsers) for outcome in outcomes))
     await keeping.sweep(settings, store)
+
+
+async def _report(store: Store, outcome: Outcome) -> None:
+    """So that a digest from cron knows of a failure. A running service reports for itself."""
+    if not await asyncio.to_thread(store.lock(locks.SERVICE).is_taken):
+        is_well, detail = outcome.error is None, outcome.error or "Synced."
+        await store.write(health.report, health.ACCOUNT, outcome.account.name, is_well, detail)
 
 
 async def _sync(
