@@ -1,0 +1,50 @@
+"""The jobs that `run` does for obligations. Each imports its work only when it first runs."""
+
+from datetime import time
+from functools import cache, partial
+from typing import TYPE_CHECKING
+
+from mailhold import jobs
+from mailhold.config import Settings
+from mailhold.followups.obligations.collecting import has_begun
+from mailhold.followups.obligations.envelope import Pass
+from mailhold.store import Store
+
+if TYPE_CHECKING:
+    from mailhold.followups.obligations.judging import Judging
+
+LEARNS_AT = time(4, 30)
+
+
+def obligation_jobs(settings: Settings, store: Store) -> list[jobs.Job]:
+    chosen = settings.obligations
+
+    @cache
+    def judging() -> "Judging":
+        from mailhold.followups.obligations.judging import Judging
+
+        return Judging(settings, store)
+
+    async def judge(pass_: Pass) -> None:
+        await judging().run(pass_)
+
+    async def read_slack() -> None:
+        from mailhold.followups.obligations.slack import collect_slack
+
+        await collect_slack(settings, store)
+
+    async def learn() -> None:
+        from mailhold.followups.obligations import learning
+
+        if await store.read(has_begun):
+            await learning.learn(settings, store)
+
+    often, seldom = jobs.every(minutes=chosen.intake_minutes), jobs.every(hours=chosen.review_hours)
+    scheduled = [jobs.Job("slack-intake", often, read_slack)] if chosen.slack else []
+    if chosen.judge:
+        scheduled.append(jobs.Job("obligations-intake", often, partial(judge, Pass.INTAKE)))
+        scheduled.append(jobs.Job("obligations-review", seldom, partial(judge, Pass.REVIEW)))
+    # Through the HTTP door, an agent may begin to judge at any time.
+    if scheduled or settings.doors.http or store.read_now(has_begun):
+        scheduled.append(jobs.Job("preferences", jobs.daily(LEARNS_AT, settings.zone), learn))
+    return scheduled
