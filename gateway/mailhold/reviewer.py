@@ -42,6 +42,7 @@ from mailhold.store.notices import TEST_CARD, Notice
 from mailhold.store.unanswered import Unanswered
 
 if TYPE_CHECKING:
+    from mailhold.followups.desk import Desk
     from mailhold.followups.loops.owner import OwnerLoops
 
 __all__ = [
@@ -108,6 +109,12 @@ class Reviewer:
         from mailhold.followups.loops.owner import OwnerLoops
 
         return OwnerLoops(self.settings, self._store)
+
+    @property
+    def followups(self) -> "Desk":
+        from mailhold.followups.desk import Desk
+
+        return Desk(self.settings, self._store)
 
     async def approve(
         self,

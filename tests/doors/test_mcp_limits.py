@@ -29,10 +29,10 @@ async def reason_for(client, tool, **arguments):
 
 async def test_no_tool_approves(home, smtp):
     ref = home.receive(mail())
-    async with mcp_agent(home) as client, home.courier():
+    async with mcp_agent(home, judges=True) as client, home.courier():
         draft = await call(client, "draft_mail", **HELLO)
         values = HELLO | {"draft_id": draft["id"], "ref": ref, "thread_ref": ref}
-        values |= {"query": "approve", "event": 1}
+        values |= {"query": "approve", "event": 1, "name": "customer.test", "envelope": {}}
         for tool in (await client.list_tools()).tools:
             needed = {name: values[name] for name in tool.input_schema.get("required", [])}
             await client.call_tool(tool.name, needed)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.mails import mail
 from tests.support.needs import missing
+from tests.support.open_mail import earlier, synced
 from tests.support.rig import free_port
 
 pytestmark = pytest.mark.peers
@@ -26,6 +26,7 @@ expected-statuses = ["2xx", "403", "404", "409", "422", "502"]
 "path.ref" = "{ref}"
 "path.thread_ref" = "t{ref}"
 "path.draft_id" = "{draft}"
+"query.name" = "customer.test"
 "body.message_ref" = "{ref}"
 """
 
@@ -36,7 +37,8 @@ async def test_no_request_breaks_the_door_or_its_description(home, smtp, tmp_pat
         missing("Schemathesis", "make test-slow")
     port = free_port()
     home.configure(doors={"http": {"port": port}})
-    token, ref = home.token(per_minute=10**6), home.receive(mail())
+    token, ref = home.token(per_minute=10**6, judges=True), earlier(home)
+    synced(home)
     draft = await home.adapter(agent="bot").send("pat@customer.test", "Hello", ref)
     home.start(ready=False)
     (tmp_path / "schemathesis.toml").write_text(SETTINGS.format(ref=ref, draft=draft.draft_id))

@@ -16,6 +16,7 @@ from mailhold.store import errands
 from mailhold.store.events import EventKind
 from tests.support.http_door import http_door
 from tests.support.mails import mail
+from tests.support.open_mail import earlier, synced
 from tests.support.rig import OWNER
 from tests.support.tasks import running
 from tests.support.waiting import eventually
@@ -181,3 +182,11 @@ async def test_a_nudge_is_a_turn_that_drafts_to_the_recipients(home, door, turns
     assert "wants a nudge" in (await begin(door, turns)).prompt
     draft = await use("draft_reply", ref=ref, body="Any news?")
     assert (draft["state"], draft["to"]) == ("held", ["sam@example.test"])
+
+
+async def test_the_tools_tell_what_is_open(home, use):
+    synced(home)
+    ref = earlier(home)
+    [loop] = (await use("list_loops"))["loops"]
+    [owed] = (await use("get_dossier", name="pat@customer.test"))["owed"]
+    assert (loop["ref"], owed["loops"]) == (ref, [loop])

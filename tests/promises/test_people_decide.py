@@ -13,7 +13,7 @@ def test_the_public_api_has_no_way_to_decide():
     data = {"ArchivedMail", "Feedback", "MessageEvent", "SendResult"}
     assert set(mailhold.__all__) - data == {"Archive", "EmailAdapter"}
     reading = {name for name in dir(mailhold.Archive) if not name.startswith("_")}
-    assert reading == {"attachment", "read", "search", "thread"}
+    assert reading == {"attachment", "dossier", "loops", "obligations", "read", "search", "thread"}
     offered = {name for name in dir(mailhold.EmailAdapter) if not name.startswith("_")}
     sending = {name for name in offered if name.startswith("send")}
     assert offered - sending == {"connect", "disconnect", "set_message_handler", "submit"}
@@ -52,6 +52,8 @@ async def test_an_agents_token_gets_nothing_from_the_review_page(home, smtp):
         answers = [
             *[await client.get(path) for path in ("/", f"/drafts/{draft.id}", "/search?q=the")],
             await client.get(f"/v1/messages/{ref}"),
+            *[await client.get(path) for path in ("/today", "/dossier?name=customer.test")],
+            *[await client.post(f"/today/{path}") for path in ("act", "ask", "file")],
             await decide(client, draft, "approve"),
         ]
     assert {answer.status_code for answer in answers} == {401}

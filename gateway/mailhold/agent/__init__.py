@@ -3,6 +3,8 @@
 Every door gets an `Agent` from `Agents`, once for each request, and acts through that alone.
 """
 
+from typing import TYPE_CHECKING
+
 from mailhold.agent.boxes import Boxes
 from mailhold.agent.drafting import Drafting, Propose
 from mailhold.agent.events import Events
@@ -16,6 +18,9 @@ from mailhold.config import Mode, Settings
 from mailhold.errors import UnknownToken
 from mailhold.store import Store, agents, claims
 from mailhold.store.agents import Grant, Rights
+
+if TYPE_CHECKING:
+    from mailhold.agent.followups import Followups
 
 __all__ = ["Agent", "Agents", "Grant", "Rights"]
 
@@ -35,6 +40,12 @@ class Agent:
         self.filing = Filing(view, self.boxes)
         self.posting = Posting(view, self.boxes, self.drafts)
         self.notifier = Notifying(view)
+
+    @property
+    def followups(self) -> "Followups":
+        from mailhold.agent.followups import Followups
+
+        return Followups(self._view)
 
     async def mode(self) -> Mode:
         return (await self._view.store.read(claims.policy, self._view.settings)).mode

@@ -1,14 +1,23 @@
 """Archive: the stored mail for a Python program, all of it through the safe read."""
 
 from pathlib import Path
+from typing import Any
+
+import structlog
 
 from mailhold import holding
 from mailhold.archive import reading
 from mailhold.archive.finding import Scope, find
 from mailhold.archive.record import ArchivedMail
 from mailhold.config import load_settings
+from mailhold.errors import Refused
+from mailhold.followups import dossiers, loops
+from mailhold.followups.obligations.showing import row_json
 from mailhold.logs import default_logging
 from mailhold.message.model import File
+from mailhold.store.obligations import rows
+
+log = structlog.get_logger()
 
 _AT_ONCE = 200
 
@@ -43,3 +52,22 @@ class Archive:
     async def attachment(self, ref: str, index: int) -> File:
         """Fetched from the server. `index` is its place in the mail's `attachments`."""
         return await reading.attachment(self._settings, self._store, ref, index)
+
+    async def loops(self) -> list[dict[str, Any]]:
+        """The open loops, oldest first. Raises if no account is up to date."""
+        await loops.catch_up(self._settings, self._store)
+        freshness = await self._store.read(loops.freshness, self._settings)
+        if freshness.is_unusable:
+            raise Refused(f"{' '.join(freshness.problems)} Run `mailhold sync` first.")
+        for problem in freshness.problems:
+            log.warning("the loops may be incomplete", why=problem)
+        return [*map(loops.as_json, await self._store.read(loops.open_loops, self._settings))]
+
+    async def dossier(self, name: str) -> dict[str, Any]:
+        """Of a project, an address, a domain or a person's name."""
+        await loops.catch_up(self._settings, self._store)
+        return (await self._store.read(dossiers.read_dossier, self._settings, name)).as_json()
+
+    async def obligations(self) -> list[dict[str, Any]]:
+        """The open ones, by rank."""
+        return [row_json(row) for row in await self._store.read(rows.open_rows)]

@@ -19,6 +19,7 @@ from mailhold.approvals.web import (
     pages,
     search,
     threads,
+    today,
     together,
 )
 from mailhold.approvals.web.guard import Guard
@@ -45,6 +46,7 @@ def build_app(site: Site) -> ASGIApp:
 
     for part in (login, pages, search, threads, editing, decisions, together, files, demo):
         app.include_router(part.router)
+    app.include_router(today.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     for kind in (MailholdError, HTTPException, RequestValidationError, ClientDisconnect):
         app.add_exception_handler(kind, refuse)

@@ -10,7 +10,7 @@ from starlette.types import ASGIApp
 
 from mailhold.agent import Agents
 from mailhold.config.schema import Http
-from mailhold.doors.http import drafts, events, mail, messages, notifier
+from mailhold.doors.http import drafts, events, followups, mail, messages, notifier
 from mailhold.doors.http.guard import Guard
 from mailhold.doors.http.refusals import REFUSALS, refuse
 from mailhold.doors.mcp import endpoint as mcp
@@ -42,8 +42,8 @@ def build_app(agents: Agents, door: Http) -> ASGIApp:
         """Needs no token."""
         return {"protocol_version": "v1", "status": "ok"}
 
-    for router in (messages.router, drafts.router, events.router, mail.router, notifier.router):
-        app.include_router(router, dependencies=[Depends(_BEARER)], responses=REFUSALS)
+    for part in (messages, drafts, events, followups, mail, notifier):
+        app.include_router(part.router, dependencies=[Depends(_BEARER)], responses=REFUSALS)
     app.router.routes.append(Route(mcp.PATH, mcp.Endpoint(app)))
     for kind in (MailholdError, HTTPException, RequestValidationError, ClientDisconnect):
         app.add_exception_handler(kind, refuse)

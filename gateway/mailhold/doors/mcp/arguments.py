@@ -19,6 +19,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
 from mailhold.doors.bounded import bounded
 from mailhold.doors.mcp.door import Json
+from mailhold.followups.items import LoopKind
 from mailhold.outbound.states import State
 
 _ONE_PATH_STEP = re.compile(r"[^/.\s][^/\s]{0,299}")
@@ -30,9 +31,9 @@ def _name(text: str) -> str:
     return text.strip()
 
 
-def _list(value: Any) -> Any:
-    """Some clients send a list as its JSON text."""
-    if isinstance(value, str) and value.lstrip().startswith("["):
+def _decoded(value: Any) -> Any:
+    """Some clients send a list or an object as its JSON text."""
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
         with contextlib.suppress(ValueError, RecursionError):
             value = json.loads(value)
     return bounded(value)
@@ -45,7 +46,7 @@ def step(name: str) -> str:
 Name = Annotated[str, AfterValidator(_name)]
 Ref = Annotated[Name, Field(description="A mail's ref.")]
 DraftId = Annotated[Name, Field(validation_alias=AliasChoices("draft_id", "id"))]
-Addresses = Annotated[list[str] | str, BeforeValidator(_list)]
+Addresses = Annotated[list[str] | str, BeforeValidator(_decoded)]
 Index = Annotated[int, Field(ge=0, description="An attachment's index, from 0.")]
 Page = Annotated[int, Field(ge=1)]
 Limit = Annotated[int, Field(ge=1, le=50)]
@@ -92,7 +93,7 @@ class Attachment(Arguments):
 
 Attachments = Annotated[
     list[Attachment],
-    BeforeValidator(_list),
+    BeforeValidator(_decoded),
     Field(
         description="Each is {name, text}, {name, content_base64}, a mail's attachment as "
         "{ref, index}, or {path} within mailhold's own attachments folder, if it has one."
@@ -178,7 +179,7 @@ class ReviseDraft(OneDraft):
     subject: str | None = None
     body: str | None = None
     add_attachments: Attachments | None = None
-    drop_attachments: Annotated[list[Index] | None, BeforeValidator(_list)] = None
+    drop_attachments: Annotated[list[Index] | None, BeforeValidator(_decoded)] = None
     event: InHand = None
     note: Note = None
 
@@ -206,6 +207,28 @@ class AcknowledgeEvent(Arguments):
 class FailEvent(Arguments):
     event: Annotated[int, Field(ge=1, description="Its id.")]
     reason: Note = None
+
+
+class ListLoops(Arguments):
+    kind: LoopKind | None = None
+    limit: Limit = 20
+    cursor: Cursor = None
+
+
+class GetDossier(Arguments):
+    name: Annotated[str, Field(max_length=320, description="A project, address, domain or name.")]
+    limit: Annotated[Limit, Field(description="Of recent threads.")] = 10
+
+
+class TakeSlice(Arguments):
+    pass_: Annotated[Literal["intake", "review"], Field(alias="pass")] = "intake"
+    limit: Limit | None = None
+
+
+class ApplyEnvelope(Arguments):
+    envelope: Annotated[
+        dict[str, Any], BeforeValidator(_decoded), Field(description="{version, pass, decisions}")
+    ]
 
 
 class _Flat(GenerateJsonSchema):

@@ -52,6 +52,8 @@ def build_server(door: Door) -> Server[Any]:
             me = {}
         rights, fate = Rights(me.get("rights", "draft")), _FATES.get(me.get("mode", ""), _UNKNOWN)
         allowed = {name: tool for name, tool in TOOLS.items() if rights.include(tool.needs)}
+        if not me.get("judge", True):
+            allowed = {n: tool for n, tool in allowed.items() if tool.effect is not Effect.JUDGES}
         return types.ListToolsResult(tools=[_described(*each, fate) for each in allowed.items()])
 
     async def call_tool(_context: Any, call: types.CallToolRequestParams) -> types.CallToolResult:
@@ -106,7 +108,7 @@ def _described(name: str, tool: Tool, fate: str) -> types.Tool:
             read_only_hint=reads,
             destructive_hint=cannot_be_undone,
             idempotent_hint=reads or effect in (Effect.WITHDRAWS, Effect.SETTLES),
-            open_world_hint=writes_mail or effect is Effect.READS_MAIL,
+            open_world_hint=writes_mail or effect in (Effect.READS_MAIL, Effect.JUDGES),
         ),
     )
 

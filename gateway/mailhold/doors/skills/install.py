@@ -10,6 +10,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from mailhold.doors.skills import TOOLS
+from mailhold.followups.obligations import instructions
 
 _SOURCE = Path(__file__).parent
 # In each skill that we install: the digests of its files, which tell later whether it was edited.
@@ -62,6 +63,7 @@ class Runtime:
 def _files(source: Path, folder: Path) -> dict[str, bytes]:
     text = source.read_text("utf-8")
     text = text.replace("{{rules}}", (_SOURCE / "rules.md").read_text("utf-8").strip())
+    text = text.replace("{{judging}}", instructions().strip().replace("\n## ", "\n### "))
     text = text.replace("{{request}}", f"sh {shlex.quote(str(folder / _SCRIPT))}")
     return {
         "SKILL.md": text.encode(errors="surrogateescape"),

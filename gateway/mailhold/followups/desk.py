@@ -1,0 +1,161 @@
+"""What a person may see of the follow-ups and do to them, on the review page."""
+
+import asyncio
+from dataclasses import dataclass
+from datetime import datetime, time, timedelta
+from enum import StrEnum
+from typing import assert_never
+
+from mailhold import clock
+from mailhold.config import Settings
+from mailhold.errors import NotFound, Refused
+from mailhold.followups import dossiers, loops, today
+from mailhold.followups.agenda import read_agenda
+from mailhold.followups.dossiers import Dossier, assigning
+from mailhold.followups.items import LoopKind
+from mailhold.followups.loops import decisions
+from mailhold.followups.obligations.corrections import Corrections
+from mailhold.followups.today import Listed, Listing
+from mailhold.store import Store, Tx, errands
+from mailhold.store.errands import Errand
+from mailhold.store.events import EventKind
+
+_SECONDS_TO_CATCH_UP = 3
+_BEHIND = "mailhold is still going through new mail."
+_ERRANDS = {LoopKind.WAITING: EventKind.NUDGE, LoopKind.NEEDS_REPLY: EventKind.REPLY}
+
+
+class Act(StrEnum):
+    DONE = "done"
+    DROP = "drop"
+    CONFIRM = "confirm"
+    SNOOZE_DAY = "snooze-day"
+    SNOOZE_WEEK = "snooze-week"
+    MUTE_THREAD = "mute-thread"
+    MUTE_PERSON = "mute-person"
+    PIN_HIGH = "pin-high"
+    PIN_LOW = "pin-low"
+    UNPIN = "unpin"
+
+
+_PINS = {Act.PIN_HIGH: "high", Act.PIN_LOW: "low", Act.UNPIN: None}
+
+
+@dataclass(frozen=True, slots=True)
+class Overview:
+    listings: list[Listing]
+    # Why the lists may be wrong. With any of these, an empty list proves nothing.
+    problems: tuple[str, ...]
+    is_unusable: bool
+    # Why answered mail may show as open.
+    blind_spots: list[str]
+    projects: list[str]
+    dossier: Dossier | None = None
+
+
+class Desk:
+    def __init__(self, settings: Settings, store: Store) -> None:
+        self._settings = settings
+        self._store = store
+
+    async def overview(
+        self, dossier: str | None = None, only: Listed | None = None, page: int = 1
+    ) -> Overview:
+        """Of everything, or of one project, person or domain."""
+        behind: tuple[str, ...] = ()
+        try:
+            async with asyncio.timeout(_SECONDS_TO_CATCH_UP):
+                await loops.catch_up(self._settings, self._store)
+        except TimeoutError:
+            behind = (_BEHIND,)
+        return await self._store.read(self._overview, dossier, only, page, behind)
+
+    async def act(
+        self, act: Act, by: str, *, loop_id: str = "", ref: str = "", obligation_id: str = ""
+    ) -> None:
+        """On a loop, an obligation or both. `ref` is the loop's newest mail as the person saw it."""
+        if loop_id and act not in _PINS:
+            await loops.catch_up(self._settings, self._store)
+            await self._store.write(self._decide, act, loop_id, ref, by)
+        elif not obligation_id:
+            raise Refused("That form names nothing to change. Load the page again.")
+        if obligation_id:
+            await self._correct(act, obligation_id, by)
+
+    async def file(self, ref: str, project: str, by: str) -> None:
+        await self._store.write(assigning.assign, self._settings, ref, project, by)
+
+    async def ask_for_draft(self, loop_id: str, by: str) -> Errand:
+        """A nudge or a reply, whichever the loop calls for."""
+        await loops.catch_up(self._settings, self._store)
+        return await self._store.write(self._ask, loop_id.strip().lower(), by)
+
+    def _overview(
+        self, tx: Tx, name: str | None, only: Listed | None, page: int, behind: tuple[str, ...]
+    ) -> Overview:
+        settings = self._settings
+        dossier = None if name is None else dossiers.read_dossier(tx, settings, name)
+        agenda = dossier.agenda if dossier else read_agenda(tx, settings)
+        suggested = today.Suggested() if dossier else today.read_suggested(tx, settings)
+        return Overview(
+            listings=today.listings(tx, settings, agenda, suggested, only, page),
+            problems=(*agenda.freshness.problems, *behind),
+            is_unusable=agenda.freshness.is_unusable,
+            blind_spots=loops.blind_spots(tx, settings),
+            projects=[project.name for project in dossiers.list_projects(tx, settings)],
+            dossier=dossier,
+        )
+
+    def _decide(self, tx: Tx, act: Act, loop_id: str, ref: str, by: str) -> None:
+        settings = self._settings
+        if act is Act.DONE:
+            loop = decisions.done(tx, settings, loop_id, by)
+        elif act is Act.CONFIRM:
+            loop = decisions.confirm(tx, settings, loop_id, by)
+        elif act in (Act.SNOOZE_DAY, Act.SNOOZE_WEEK):
+            loop = decisions.snooze(tx, settings, loop_id, self._end_of(act), by)
+        else:
+            loop = decisions.drop(tx, settings, loop_id, by)
+        if loop.ref != ref:
+            raise Refused("New mail has come in that thread, so nothing was changed. Look again.")
+        if act in (Act.MUTE_THREAD, Act.MUTE_PERSON):
+            target = loop.thread_ref if act is Act.MUTE_THREAD else loop.counterparty
+            decisions.mute(tx, settings, target, by)
+
+    async def _correct(self, act: Act, name: str, by: str) -> None:
+        corrections = Corrections(self._store)
+        match act:
+            case Act.DONE:
+                await corrections.done(name, by)
+            case Act.DROP | Act.MUTE_THREAD | Act.MUTE_PERSON:
+                await corrections.ignore(name, by)
+            case Act.SNOOZE_DAY | Act.SNOOZE_WEEK:
+                await corrections.snooze(name, by, self._end_of(act))
+            case Act.PIN_HIGH | Act.PIN_LOW | Act.UNPIN:
+                await corrections.priority(name, by, _PINS[act])
+            case Act.CONFIRM:
+                raise Refused("Only a suggested commitment can be confirmed.")
+            case _:
+                assert_never(act)
+
+    def _end_of(self, snooze: Act) -> datetime:
+        """The start of that day, so that the morning's digest has it."""
+        zone, days = self._settings.zone, 1 if snooze is Act.SNOOZE_DAY else 7
+        return datetime.combine(clock.now().astimezone(zone).date() + timedelta(days), time(), zone)
+
+    def _ask(self, tx: Tx, loop_id: str, by: str) -> Errand:
+        found = [it for it in loops.open_loops(tx, self._settings) if it.id == loop_id]
+        if not found:
+            raise NotFound(
+                f"No open loop has the id {loop_id[:80]!r}, so nobody was asked. It may have been "
+                "answered. `mailhold loops` lists them."
+            )
+        if (kind := _ERRANDS.get(found[0].kind)) is None:
+            raise Refused("That is a commitment. A draft can be asked for only on unanswered mail.")
+        return errands.give(tx, self._settings, kind, found[0].ref, by)
+
+
+def what_came_of(errand: Errand) -> str:
+    if errand.is_waiting:
+        return f"Asked {errand.agent}. Its draft will be held for your approval."
+    return f"Draft {errand.draft_id} already answers that mail, so nobody was asked."
