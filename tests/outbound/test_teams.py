@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from mailhold.approvals.approving import load_card_for
 from mailhold.config import load_settings
 from mailhold.errors import Refused, SettingsError, Unconfirmed
 from mailhold.message.compose import Letter
@@ -68,6 +69,47 @@ async def test_the_first_approval_does_not_outlive_a_change(team, change):
     assert (await approve(team, draft, BO)).state == "held"
 
 
+async def test_a_click_from_before_a_request_for_changes_does_not_approve_again(team):
+    agent = await team.agent()
+    await agent.events.subscribe()
+    draft = await agent.drafts.write(Letter(body="Hi", to="pat@customer.test", subject="Hi"))
+    await approve(team, draft, ANN, round=1)
+    await team.reviewer.ask_for_changes(draft.id, BO, "Shorter")
+    with pytest.raises(Refused, match="come back"):
+        await approve(team, draft, ANN, round=1)
+    await approve(team, draft, ANN)
+    assert (await team.reviewer.undo(draft.id, ANN)).comment == "Shorter"
+
+
+async def test_an_outsider_cannot_overturn_what_an_approver_decided(team):
+    team.configure(account={"approvals": {"approvers": ["ann", "bo"]}})
+    reviewer = team.reviewer
+    half, whole, refused, doubted, fresh = [await team.hold(text) for text in "ABCDE"]
+    for draft, by in ((half, ANN), (whole, ANN), (whole, BO)):
+        await approve(team, draft, by)
+    await reviewer.reject(refused.id, BO)
+    team.tamper("UPDATE drafts SET state = 'unknown' WHERE id = ?", doubted.id)
+    before = await reviewer.drafts()
+    for attempt in (
+        lambda: reviewer.undo(half.id, OWNER),
+        lambda: reviewer.reject(half.id, OWNER),
+        lambda: reviewer.edit(half.id, Edit(body="Mine"), OWNER),
+        lambda: reviewer.ask_for_changes(half.id, OWNER, "Shorter"),
+        lambda: reviewer.undo(whole.id, OWNER),
+        lambda: reviewer.retry(refused.id, OWNER),
+        lambda: reviewer.resolve(doubted.id, OWNER, was_sent=False),
+    ):
+        with pytest.raises(Refused, match="not among the approvers"):
+            await attempt()
+    assert await reviewer.drafts() == before
+    for draft in (half, whole, refused, doubted):
+        assert (await load_card_for(OWNER, reviewer, draft.id)).actions == ()
+
+    edited = await reviewer.edit(fresh.id, Edit(body="Mine"), OWNER)
+    assert [draft.id for draft in await reviewer.reject_all(OWNER)] == [edited.id]
+    assert (await reviewer.retry(edited.id, OWNER)).state == "held"
+
+
 async def test_an_accounts_approvers_bind_the_page_and_the_terminal_too(home):
     own = {"approvers": ["Ann", "terminal:cy"]}
     home.configure(approvals={"people": PEOPLE}, account={"approvals": own})
@@ -106,6 +148,30 @@ async def test_an_approval_that_todays_team_would_not_grant_lapses(team, smtp, b
     async with team.courier():
         held = await team.reaches(draft, "held")
     assert held.reason and held.first_approver is None and mail_seen_by(smtp) == []
+
+
+@pytest.mark.parametrize("had_both", [False, True])
+async def test_the_first_approval_of_someone_who_lost_the_right_counts_no_more(team, had_both):
+    draft = await team.hold()
+    for by in (ANN, BO) if had_both else (ANN,):
+        await approve(team, draft, by)
+    team.configure(
+        approvals={"people": [*PEOPLE, {"name": "cy", "ids": ["web:cy"]}]},
+        account={"approvals": {"approvers": ["bo", "cy"]}},
+    )
+    if had_both:
+        async with team.courier():
+            await team.reaches(draft, "held")
+    assert (await approve(team, draft, BO)).state == "held"
+
+
+def test_a_chat_that_an_account_does_not_use_gives_no_right_to_it(home):
+    telegram = {"token": "1:a", "chat_id": 5, "approvers": [1]}
+    home.configure(approvals={"telegram": telegram}, account={"approvals": {"channels": []}})
+    team = home.settings.team
+    assert team.may_approve("telegram:1", None)
+    assert not team.may_approve("telegram:1", "support")
+    assert not team.may_approve("slack:U1", "support")
 
 
 @pytest.mark.parametrize(

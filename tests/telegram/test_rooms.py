@@ -5,7 +5,10 @@ import time
 import pytest
 
 from mailhold.reviewer import Person
+from mailhold.spans import line
+from mailhold.store import notices
 from tests.support.chats.fixtures import open_chat
+from tests.support.mails import mail
 from tests.support.rig import OWNER
 from tests.support.telegram_rules import bad_request
 
@@ -115,3 +118,37 @@ async def test_a_confirmation_counts_only_on_our_question_and_in_its_round(home,
         await home.reviewer.retry(draft.id, OWNER)
         await chat.press(question, "all the same")
     assert "approve" not in [entry.action for entry in await home.reviewer.audit(draft.id)]
+
+
+@pytest.mark.parametrize("text", ["Short.", "Long enough for two messages. " * 150], ids=len)
+async def test_a_warning_that_comes_while_its_card_is_stuck_is_on_that_card(home, chat, text):
+    parent = home.receive(mail(message_id="<1@customer.test>"))
+    draft = await home.hold(text, reply_to=parent)
+    stuck = chat.server.fail("sendMessage", matching="Approve")
+    async with chat.running():
+        await chat.health(False)
+        home.receive(mail("Never mind.", headers={"In-Reply-To": "<1@customer.test>"}))
+        stuck.release()
+        await chat.card(draft, offering="Approve")
+        assert await chat.showing("Newer mail has come")
+
+
+async def test_a_room_is_told_nothing_of_another_rooms_account(home, chat):
+    own = {"channels": [f"telegram:{chat.other_place}"]}
+    support, sales = await hold_for_two_accounts(home, own)
+    home.store.write_now(notices.add, "news", line("Sales news"), "sales")
+    async with chat.running():
+        await chat.message("Sales news")
+        await chat.card(sales)
+        await chat.caught_up()
+    here = " ".join(it.text for it in await chat.messages() if it.place == chat.place)
+    assert support.id in here and sales.id not in here and "Sales news" not in here
+
+
+async def test_the_drafts_of_a_removed_account_fall_to_no_other_room(home, chat):
+    _, sales = await hold_for_two_accounts(home, {"channels": [f"telegram:{chat.other_place}"]})
+    home.config["platforms"]["email"]["accounts"].pop()
+    home.configure()
+    async with chat.running():
+        await chat.caught_up()
+    assert await chat.showing(sales.id) == []

@@ -13,11 +13,14 @@ from mailhold.reviewer import Person, Reviewer
 
 
 async def load_card_for(person: Person, reviewer: Reviewer, draft_id: str) -> Card:
-    """Where that person's approval would be refused, the card says why and offers none."""
+    """What that person would be refused, the card does not offer, and it says why."""
     card = await load_card(reviewer, draft_id)
+    policy = _policy(reviewer.settings)
+    if card.actions and (objection := policy.why_hands_off(str(person), card.draft)):
+        return replace(card, blocked=objection, actions=())
     if Action.APPROVE not in card.actions:
         return card
-    if objection := _policy(reviewer.settings).why_not_by(str(person), card.draft):
+    if objection := policy.why_not_by(str(person), card.draft):
         others = tuple(action for action in card.actions if action is not Action.APPROVE)
         return replace(card, blocked=objection, actions=others)
     return card

@@ -17,6 +17,9 @@ class Team:
 
     def places(self, channel: str, account: str | None) -> list[str]:
         """Where in that service the account's cards go. With no account, the service's own chat."""
+        # Nothing says any more which rooms may see the drafts of an account that was removed.
+        if account is not None and account not in self.accounts:
+            return []
         usual, chosen = self.approvals.chats[channel].place, self._of(account).channels
         entries = (entry.partition(":") for entry in ((channel,) if chosen is None else chosen))
         return [place or usual for name, _, place in entries if name == channel]

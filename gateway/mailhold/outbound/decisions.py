@@ -84,30 +84,38 @@ def _with_late_warning(
     return draft, None
 
 
-def ask_for_changes(tx: Tx, draft_id: str, round: int | None, by: str, comment: str) -> Draft:
+def ask_for_changes(
+    tx: Tx, settings: Settings, draft_id: str, round: int | None, by: str, comment: str
+) -> Draft:
     """The draft stays held until its agent replaces it."""
-    draft = _open_to(tx, Step.SUPERSEDE, draft_id, round)
+    draft = _theirs(tx, settings, by, _open_to(tx, Step.SUPERSEDE, draft_id, round))
     if not (comment := _words("comment", comment)):
         raise Refused("Say what the agent should change.")
     if (draft.comment, draft.commented_by) == (comment, by):
         return draft
-    draft = drafts.note(
-        tx, draft, "ask-for-changes", by, comment=comment, commented_by=by, first_approver=None
-    )
+    if draft.first_approver:
+        draft = _retract(tx, draft, by)
+    draft = drafts.note(tx, draft, "ask-for-changes", by, comment=comment, commented_by=by)
     feedback.changes_asked(tx, draft)
     return drafts.get(tx, draft.id)
 
 
-def reject(tx: Tx, draft_id: str, round: int | None, by: str, reason: str | None) -> Draft:
-    draft = _reject(tx, _open_to(tx, Step.REJECT, draft_id, round), by, reason)
+def reject(
+    tx: Tx, settings: Settings, draft_id: str, round: int | None, by: str, reason: str | None
+) -> Draft:
+    draft = _theirs(tx, settings, by, _open_to(tx, Step.REJECT, draft_id, round))
+    draft = _reject(tx, draft, by, reason)
     feedback.rejected(tx, draft)
     return draft
 
 
-def reject_held(tx: Tx, draft_ids: Collection[str], by: str, reason: str | None) -> list[Draft]:
-    """Passes over those that someone has decided since they were listed."""
+def reject_held(
+    tx: Tx, settings: Settings, draft_ids: Collection[str], by: str, reason: str | None
+) -> list[Draft]:
+    """Passes over those that were decided since they were listed, or are not that person's."""
+    policy = claims.policy(tx, settings)
     held = (draft for draft in drafts.among(tx, draft_ids) if draft.state is State.HELD)
-    rejected = [_reject(tx, draft, by, reason) for draft in held]
+    rejected = [_reject(tx, it, by, reason) for it in held if not policy.why_hands_off(by, it)]
     feedback.rejected(tx, *rejected)
     return rejected
 
@@ -125,22 +133,28 @@ def _words(what: str, text: str) -> str:
     return text
 
 
-def undo(tx: Tx, draft_id: str, round: int | None, by: str) -> Draft:
+def undo(tx: Tx, settings: Settings, draft_id: str, round: int | None, by: str) -> Draft:
     draft = drafts.get(tx, draft_id)
-    if draft.state is State.HELD and draft.first_approver:
-        draft = _open_to(tx, Step.RETRACT, draft_id, round)
-        return drafts.move(tx, draft, Step.RETRACT, by, held_at=draft.held_at, reason=draft.reason)
-    return drafts.move(tx, _open_to(tx, Step.UNDO, draft_id, round), Step.UNDO, by)
+    step = Step.RETRACT if draft.state is State.HELD and draft.first_approver else Step.UNDO
+    draft = _theirs(tx, settings, by, _open_to(tx, step, draft_id, round))
+    return _retract(tx, draft, by) if step is Step.RETRACT else drafts.move(tx, draft, step, by)
 
 
-def retry(tx: Tx, draft_id: str, round: int | None, by: str) -> Draft:
-    return drafts.move(tx, _open_to(tx, Step.RETRY, draft_id, round), Step.RETRY, by)
+def _retract(tx: Tx, draft: Draft, by: str) -> Draft:
+    """Clears the first approval. In a new round, so that its click cannot count again."""
+    kept = {name: getattr(draft, name) for name in ("held_at", "reason", "comment", "commented_by")}
+    return drafts.move(tx, draft, Step.RETRACT, by, **kept)
+
+
+def retry(tx: Tx, settings: Settings, draft_id: str, round: int | None, by: str) -> Draft:
+    draft = _theirs(tx, settings, by, _open_to(tx, Step.RETRY, draft_id, round))
+    return drafts.move(tx, draft, Step.RETRY, by)
 
 
 def resolve(
     tx: Tx, settings: Settings, draft_id: str, round: int | None, by: str, was_sent: bool
 ) -> Draft:
-    draft = _open_to(tx, Step.CONFIRM_SENT, draft_id, round)
+    draft = _theirs(tx, settings, by, _open_to(tx, Step.CONFIRM_SENT, draft_id, round))
     if not was_sent:
         return drafts.move(tx, draft, Step.CONFIRM_NOT_SENT, by, error=f"Not sent, says {by}.")
     if draft.route is Route.DRAFTS:
@@ -150,13 +164,14 @@ def resolve(
 
 def supersede(
     tx: Tx,
+    settings: Settings,
     draft_id: str,
     round: int | None,
     by: str,
     mail: FrozenMail,
     warnings: Collection[Caution],
 ) -> Draft:
-    old = _open_to(tx, Step.SUPERSEDE, draft_id, round)
+    old = _theirs(tx, settings, by, _open_to(tx, Step.SUPERSEDE, draft_id, round))
     new = drafts.add(
         tx,
         mail,
@@ -179,6 +194,12 @@ def set_paused(tx: Tx, by: str, paused: bool) -> None:
     if paused != (facts.paused_by(tx) is not None):
         facts.put(tx, facts.GATE, {facts.PAUSED_BY: by if paused else None})
         audit.append(tx, "pause" if paused else "resume", by)
+
+
+def _theirs(tx: Tx, settings: Settings, by: str, draft: Draft) -> Draft:
+    if objection := claims.policy(tx, settings).why_hands_off(by, draft):
+        raise Refused(objection)
+    return draft
 
 
 def _open_to(tx: Tx, step: Step, draft_id: str, round: int | None) -> Draft:

@@ -109,6 +109,10 @@ class Cards:
     async def _post_last(self, card: Card, layout: Layout) -> None:
         if (await self._reviewer.draft(card.draft.id)).revision != card.draft.revision:
             card = await load_card(self._reviewer, card.draft.id)
+            # Today's buttons under yesterday's pages would approve past a warning that they lack.
+            if self._lay_out(card, layout.cut_short).pages != layout.pages:
+                self._posting = None
+                return
         async with self.drawing:
             post = layout.last_post(card)
             message = await self._chat.post(post, _key(card, post))

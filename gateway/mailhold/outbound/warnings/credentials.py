@@ -49,22 +49,26 @@ _KEYS = (
     ("a chat webhook", re.compile(rb"/api/webhooks/\d{15,22}/[\w-]{60}")),
     ("a password in an address", re.compile(rb"://[\w.%+-]{0,64}+:([^\s/@:]{4,128}+)@\w")),
 )
-_TOLD = r"""["'*]{0,2}(?: (?:for|to|of) [\w .@-]{1,40}?)?(?: ?[:=]| (?:is|ist|est|es):?(?=\s))"""
+_IS = r"(?:(?:(?:is|was|has been) (?:re)?(?:set|changed) )?to|is(?: now)?|will be|ist|est|es|-)"
+_WHOSE = r"""["'*]{0,2}(?: (?:for|to|of) [\w .@-]{1,40}?)?"""
+_TOLD = rf"{_WHOSE}(?: ?[:=]|(?: {_IS}|s(?<='s)):?(?=\s))"
 _VALUE = r"""\s{0,4}+["'`*]{0,2}+([^\s"'`<>]{4,200}+)"""
 _NAMED = tuple(
     (kind, re.compile(f"{name}{_TOLD}{_VALUE}".encode()), shortest)
     for kind, name, shortest in (
         ("a password", "pass(?:word|wort|wd|phrase|e(?<=mot de passe))", 6),
         ("a password", "contraseña", 6),
+        ("a password", r"pw(?<![a-z]pw)d?", 6),
         ("a key", "key(?:(?<=api.key)|(?<=apikey)|(?<=access.key)|(?<=secret.key))", 16),
         ("a key", "secret", 16),
         ("a token", "token", 20),
     )
 )
 _BEARER = re.compile(rb"authorization: ?(?:bearer|basic) ([\w.~+/=-]{16,200}+)")
+_IN_A_LINK = re.compile(rb"(?:[?&]|&amp;)[\w-]*\Z")
 _STAND_IN = re.compile(
     rb"^[\[{($%/]|^(?:https?:|www\.|your|my_|os\.)|\*\*\*|xxxx|\.\.\.|@[\w-]+\.[a-z]|\(.*\)"
-    rb"|^pass(?:word)?$",
+    rb"|^(?:pass(?:word)?|changeme)$|^\d+[-+]?(?:digit|char|letter)",
     re.IGNORECASE,
 )
 _NOT_A_WORD = re.compile(
@@ -110,7 +114,7 @@ def passwords_in(text: str, ours: Collection[str]) -> Iterator[Found]:
         for match in islice(pattern.finditer(lowered), _MOST_CANDIDATES):
             value = data[match.start(1) : match.end(1)].rstrip(b".,;:)*")
             # In a link it is meant for the recipient: a meeting's, or one to unsubscribe.
-            if re.search(rb"[?&;][\w-]*\Z", lowered[max(0, match.start() - 20) : match.start()]):
+            if _IN_A_LINK.search(lowered[max(0, match.start() - 20) : match.start()]):
                 continue
             if value.decode(errors="replace") in ours:
                 yield Found("one of mailhold's own credentials", b"")

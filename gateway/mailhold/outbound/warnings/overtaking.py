@@ -66,11 +66,11 @@ def _moved_on(
     details, evidence = [], []
     if theirs:
         details.append("Newer mail has come in this thread.")
-        evidence.append(f"{theirs[-1].sender or 'Someone'} wrote {_when(theirs)}.")
+        evidence.append(f"{_who(theirs[-1], parent)} wrote {_when(theirs)}.")
     if owners or rivals:
         details.append("This mail has already been answered.")
     if owners:
-        evidence.append(f"{owners[-1].sender or 'The account'} answered {_when(owners)}.")
+        evidence.append(f"{_who(owners[-1], parent)} answered {_when(owners)}.")
     if rivals:
         more = f", and {len(rivals) - 1} more" if len(rivals) > 1 else ""
         evidence.append(f"Draft {rivals[0]} was approved{more}.")
@@ -87,6 +87,13 @@ def _after(parent: Sketch, thread: Sequence[Sketch]) -> list[Sketch]:
         and not mail.own_ids & (parent.earlier_ids - parent.own_ids)
         and (index > place or mail.earlier_ids & parent.own_ids)
     ]
+
+
+def _who(mail: Sketch, parent: Sketch) -> str:
+    """Those who see this account's cards may have no business with another's mail."""
+    if mail.account != parent.account:
+        return f"Someone in the mail of the account {mail.account}"
+    return mail.sender or "Someone"
 
 
 def _when(mails: Sequence[Sketch]) -> str:

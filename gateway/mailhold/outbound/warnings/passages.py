@@ -70,14 +70,17 @@ def foreign_text(case: Case) -> Caution | None:
         if is_foreign and _tells_something(words, sources := holders[run[len(run) // 2]]):
             source = sources[0]
             day = datetime.fromtimestamp(source.received_at, UTC)
+            # Those who see this account's cards may have no business with another's mail.
+            origin = f"from {source.sender or 'an unknown sender'}"
+            if source.account != case.account.name:
+                origin = f"in the account {source.account}"
             return Caution(
                 "foreign-text",
                 f"A passage of {len(words)} words is also in another thread's mail, which not "
                 "all of these recipients had.",
                 # A word with a digit in it may be a key, and no warning keeps one.
                 f'It starts "{" ".join(w if w.isalpha() else "…" for w in words[:_SHOWN_WORDS])}" '
-                f"and is in the mail {source.ref} of {day:%Y-%m-%d}, from "
-                f"{source.sender or 'an unknown sender'}.",
+                f"and is in the mail {source.ref} of {day:%Y-%m-%d}, {origin}.",
             )
     return None
 
