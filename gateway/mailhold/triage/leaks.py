@@ -14,6 +14,8 @@ _WORDS = 6
 _LETTERS = 32
 _LETTERS_OF_A_SENTENCE = 16
 _LETTERS_IN_QUOTES = 8
+_LETTERS_OF_A_SECRET = 5
+_MOST_CHARACTERS = 40_000
 
 _LINK_OR_MARKUP = re.compile(
     r"://|\bwww\.|\b(?:mailto|javascript|data|tel):\S|\[link:|\]\(|`|</?[a-z][^<>]*>|\$\(|&&"
@@ -25,22 +27,27 @@ _SENTENCE_END = re.compile(r"[.!?。！？](?:\s|$)|\n")
 _IN_QUOTES = re.compile(r"""["“„«]([^"“”«»]+)|(?<!\w)['‘]([^'‘’]+)['’](?!\w)""")
 _WHOLE_WORD_LETTER = re.compile("[\u3040-\u9fff\uac00-\ud7af]")
 _TOKEN = re.compile(r"[a-z0-9]+(?:[-_][a-z0-9]+)*", re.IGNORECASE)
-_DATE_OR_AMOUNT = re.compile(r"\d{1,4}(?:st|nd|rd|th|[ap]m|h|-?[a-z]{3,5})?|\d{4}-\d\d-\d\d")
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_WORD_OR_AMOUNT = re.compile(r"\D+|\d{1,4}(?:st|nd|rd|th|[ap]m|h|-?[a-z]{3,6})?")
 _LONG_NUMBER = re.compile(r"\d(?:[ -]?\d){8,}")
 
 
-def leak_in(words: str, message: Message) -> Failure | None:
-    """The subject and the sender's name may be repeated, since reports show them anyway."""
+def leak_in(words: str, message: Message, given: str) -> Failure | None:
+    """`given` is the text that the reader had.
+
+    The subject and the sender may be repeated, since reports show them anyway.
+    """
     words = seen_characters(words)
     if _LINK_OR_MARKUP.search(words) or split_links(words, whole=False)[1]:
         return Failure.LINK_OR_CODE
-    said, text = _letters(words), seen_characters(message.text)
-    codes = find_codes(message.subject, text)
+    whole = seen_characters(message.text[:_MOST_CHARACTERS])
+    said, text = _letters(words), f"{given}\n{whole}"
+    codes = find_codes(message.subject, whole)
     if find_codes("", words) or any(_letters(code) in said for code in codes):
         return Failure.LINK_OR_CODE
     sender = f"{message.sender.name} {message.sender.address}" if message.sender else ""
     shown, body = _letters(f"{message.subject} {sender}"), _letters(text)
-    pieces = (*_runs(words, said), *_secrets(words), *_sentences(text))
+    pieces = (*_runs(words, said), *_secrets(words, given), *_sentences(text))
     if any(piece in said and piece in body and piece not in shown for piece in pieces):
         return Failure.QUOTE
     return None
@@ -62,19 +69,16 @@ def _runs(words: str, said: str) -> list[str]:
     ]
 
 
-def _secrets(words: str) -> list[str]:
+def _secrets(words: str, given: str) -> list[str]:
     """What could be a password, a key or an account's number, for which one word is enough."""
-    tokens = [token for token in _TOKEN.findall(words) if _could_be_secret(token)]
-    undated = re.sub(r"\d{4}-\d\d-\d\d", " ; ", words)
-    return [_letters(each) for each in (*tokens, *_LONG_NUMBER.findall(undated))]
-
-
-def _could_be_secret(token: str) -> bool:
-    if any(map(str.isdigit, token)):
-        return len(token) >= 5 and not _DATE_OR_AMOUNT.fullmatch(token.lower())
-    return "_" in token or (len(token) >= 10 and token.isupper())
+    both = _ISO_DATE.sub(" ; ", f"{words}\n{given}")
+    numbered = (t for t in _TOKEN.findall(both) if not _WORD_OR_AMOUNT.fullmatch(t.lower()))
+    # A mail may shout any word, so these count only where the reader spells them so too.
+    odd = (t for t in _TOKEN.findall(words) if "_" in t or (len(t) >= 10 and t.isupper()))
+    secrets = map(_letters, (*numbered, *odd, *_LONG_NUMBER.findall(both)))
+    return [secret for secret in secrets if len(secret) >= _LETTERS_OF_A_SECRET]
 
 
 def _sentences(text: str) -> set[str]:
-    letters = map(_letters, _SENTENCE_END.split(text[:40_000]))
+    letters = map(_letters, _SENTENCE_END.split(text))
     return {sentence for sentence in letters if len(sentence) >= _LETTERS_OF_A_SENTENCE}

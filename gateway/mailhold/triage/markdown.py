@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from mailhold.message.characters import one_line, seen_characters
 
+# Of a line in bold, which stands for a heading.
+BOLD_LEVEL = 7
 LINE_BREAK = re.compile(r"\r\n|[\n\r\u2028\u2029\x85]")
 CODE_SPAN = re.compile(r"(?<!`)(`++)(?P<code>.+?)(?<!`)\1(?!`)")
 
@@ -21,7 +23,6 @@ _DIVIDER = re.compile(r"(?:[-*_=]\s*){2,}")
 _ALL_BOLD = re.compile(r"(\*\*|__)([^*`@]+)\1:?")
 _FENCE = re.compile(r"(?:`{3,}[^`]*|~{3,}[^~]*)")
 _STRUCK_OUT = re.compile(r"~~[^~]+~~")
-_BOLD_LEVEL = 7
 
 
 class Unreadable(Exception):
@@ -63,7 +64,7 @@ def read_lines(document: str) -> Iterator[Line]:
         elif _UNDERLINE.fullmatch(below.strip()) and not re.search(r"[:@`.]", text[:-1]):
             yield Line(number, text, level=1 if "=" in below else 2)
         elif (bold := _ALL_BOLD.fullmatch(text)) and not re.search(r"[:.]", bold[2].rstrip(":")):
-            yield Line(number, bold[2], level=_BOLD_LEVEL)
+            yield Line(number, bold[2], level=BOLD_LEVEL)
         elif not _STRUCK_OUT.fullmatch(text):
             yield Line(number, text, indent, is_fenced=is_fenced)
 

@@ -5,9 +5,9 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict
 
 from mailhold.message.characters import one_line, seen_characters
 from mailhold.message.safe import SafeRead, safe_read
@@ -44,6 +44,10 @@ such as "tomorrow" from the day on which it was written.
 In reason and action_required, never copy a phrase, number, code or link from the mail."""
 
 
+# A server that cannot enforce a schema lets a model write null for "none".
+_TextOrNone = Annotated[str, BeforeValidator(lambda given: "none" if given is None else given)]
+
+
 class Reading(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
@@ -51,8 +55,8 @@ class Reading(BaseModel):
     verdict: Literal["archive", "quarantine", "flag", "keep"]
     confidence: Literal["high", "medium", "low"]
     reason: str
-    action_required: str
-    deadline: str
+    action_required: _TextOrNone
+    deadline: _TextOrNone
 
 
 async def read_all(
@@ -94,7 +98,11 @@ class _Readers:
                 self._silences.append(str(error))
                 return _failed(unread, Failure.NO_ANSWER, str(error))
             self._silences.clear()
-            return await asyncio.to_thread(_weighed, answer.value, facts, unread)
+            return await asyncio.to_thread(_weighed, answer.value, facts, _text(safe), unread)
+
+
+def _text(safe: SafeRead) -> str:
+    return (safe.new_text or safe.text)[:MOST_TEXT_CHARACTERS]
 
 
 def _data(facts: Facts, safe: SafeRead) -> str:
@@ -104,18 +112,18 @@ def _data(facts: Facts, safe: SafeRead) -> str:
         "written": f"{gate.written_at(facts):%A %Y-%m-%d}",
         "from": f"{safe.sender_name} <{sender.address}>".strip() if sender else "",
         "subject": safe.subject,
-        "text": (safe.new_text or safe.text)[:MOST_TEXT_CHARACTERS],
+        "text": _text(safe),
     }
     return json.dumps(mail, ensure_ascii=False)
 
 
-def _weighed(reading: Reading, facts: Facts, unread: Decision) -> Decision:
+def _weighed(reading: Reading, facts: Facts, given: str, unread: Decision) -> Decision:
     if reading.id != facts.ref:
         return _failed(unread, Failure.WRONG_ID)
     reason, act = _sentence(reading.reason), _sentence(reading.action_required)
     if max(len(reading.reason), len(reading.action_required)) > _MOST_SENTENCE_CHARACTERS:
         return _failed(unread, Failure.INVALID)
-    if leak := leak_in(f"{reading.reason}\n{reading.action_required}", facts.message):
+    if leak := leak_in(f"{reading.reason}\n{reading.action_required}", facts.message, given):
         return _failed(unread, leak)
     try:
         deadline = date.fromisoformat(day) if (day := _sentence(reading.deadline)) else None

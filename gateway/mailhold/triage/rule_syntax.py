@@ -44,6 +44,8 @@ _FIELD_SIGN = re.compile(r"\b(?:sender|domain|subject|from)[*_`]*\s*[:：=]", re
 _WILDCARD = re.compile(r"(?<!\*)\*(?!\*)|^/.+/i?$|^\^")
 _NOTHING = re.compile(r"[(\[*_`]*(?:none(?: yet)?|n/a|empty|\.\.\.|…)[.)\]*_`]*", re.IGNORECASE)
 _SHARE = re.compile(r"(\d{1,3}(?:[.,]\d+)?)\s*(%|percent|per cent)?")
+_OUR_FILES = (".md", ".yaml")
+_MOST_WORDS_IN_A_SERIES = 3
 _AROUND = "`\"'“”„‘’«»*_ "
 
 
@@ -93,7 +95,8 @@ def looks_like_rule(text: str) -> bool:
         return True
     first, *more = text.split()
     is_bare_field = first.lower() in _FIELDS and more and not text.endswith((".", ":"))
-    return bool(is_bare_field or read_address(first.strip(_AROUND + ",;")))
+    words = (word.strip(_AROUND + ",;().") for word in text.split())
+    return bool(is_bare_field) or any(read_address(w) for w in words if not w.endswith(_OUR_FILES))
 
 
 def read_setting(text: str) -> dict[str, object]:
@@ -226,7 +229,10 @@ def _unquoted_subjects(text: str, action: Action) -> list[str]:
     # Either way, take the reading that leaves more mail in the inbox.
     pieces = [text]
     if not action.removes:
-        pieces = re.split(r"[,;] ", _REMARK.split(text)[0].rstrip(".,;"))
+        pieces = [_REMARK.split(text)[0].rstrip(".,;")]
+        series = re.split(r"[,;] ", pieces[0])
+        if all(len(piece.split()) <= _MOST_WORDS_IN_A_SERIES for piece in series):
+            pieces = series
     plain = (found[2] if (found := _EMPHASIS.fullmatch(piece)) else piece for piece in pieces)
     return [_ESCAPE.sub(r"\1", piece) for piece in plain]
 

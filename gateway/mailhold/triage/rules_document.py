@@ -7,7 +7,7 @@ from enum import Enum
 from typing import Any
 
 from mailhold.triage import rule_syntax as syntax
-from mailhold.triage.markdown import Line, Unreadable, read_lines
+from mailhold.triage.markdown import BOLD_LEVEL, Line, Unreadable, read_lines
 from mailhold.triage.values import Action, Field, Rule, RuleList, Rules
 
 
@@ -52,8 +52,8 @@ _SECTIONS = {_key(section.value): section for section in Section} | {
 }
 _SPEAKS_OF_KEEPING = re.compile(r"\b(?:keep|vips?|never|except\w*|important)\b", re.IGNORECASE)
 _HEADINGS = ", ".join(section.value for section in Section)
-_SENTENCE_ENDS = (".", ":", "!", "?")
-_MOST_HEADING_WORDS = 5
+_REMOVING = [section for section, (action, _) in RULE_SECTIONS.items() if action.removes]
+_FEWEST_WORDS_OF_A_SENTENCE = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,27 +106,33 @@ class _Reader:
         return Document(rules, self._ends)
 
     def _is_heading(self, line: Line) -> bool:
+        """People also write headings as plain lines, in bold, or as a bullet with a colon."""
+        text, has_colon = line.text, line.text.rstrip("*_").endswith(":")
+        if line.level == BOLD_LEVEL and self._section is Section.KEEP_SUBJECTS:
+            return _is_near_a_heading(text)
         if line.level:
             return True
-        text, has_colon = line.text, line.text.rstrip("*_").endswith(":")
-        if len(text.split()) > _MOST_HEADING_WORDS or re.search(r"[@`.]|:.*\w", text):
+        if re.search(r"[@`.]|:.*\w", text):
             return False
         if line.is_bullet or self._section is Section.KEEP_SUBJECTS:
             # "account" or "archive" may be a subject to keep.
             is_whole = not line.is_bullet and " " in text
             return _key(text) in _SECTIONS and (has_colon or is_whole)
         # A keep heading that is missed would put its rules under the removal heading above it.
-        return _is_near_a_heading(text) or bool(_SPEAKS_OF_KEEPING.search(text))
+        if self._section in _REMOVING and has_colon and _SPEAKS_OF_KEEPING.search(text):
+            return True
+        return _is_near_a_heading(text)
 
     def _enter(self, heading: Line) -> None:
-        if syntax.looks_like_rule(heading.text) and not _is_near_a_heading(heading.text):
-            # A title may well name the account's address.
-            if self._has_begun or syntax.names_a_field(heading.text):
-                raise ValueError("this rule is a heading. To turn it off, put <!-- --> around it.")
-        self._section = _SECTIONS.get(_key(heading.text))
-        self._section = self._section or _SECTIONS.get(_key(heading.text.partition("(")[0]))
-        is_title = not self._has_begun and heading.level == 1
-        is_title = is_title and not _is_near_a_heading(heading.text)
+        text = heading.text
+        is_title = not self._has_begun and heading.level == 1 and not _is_near_a_heading(text)
+        # A title may well name the account's address.
+        self._section = _SECTIONS.get(_key(text))
+        if (syntax.names_a_field(text) and not self._section) or ("@" in text and not is_title):
+            raise ValueError("this rule is a heading. To turn it off, put <!-- --> around it.")
+        # "VIP senders (work)" is clear, but "Archive rules (paused)" is not.
+        if not self._section and (named := _SECTIONS.get(_key(text.partition("(")[0]))):
+            self._section = None if named in _REMOVING else named
         self._strange = None if self._section or is_title else heading
         self._previous_rule = None
 
@@ -139,7 +145,7 @@ class _Reader:
             raise ValueError("this setting is not under the heading Account. Move it there.")
         elif section in RULE_SECTIONS:
             self._read_among_rules(line, section)
-        elif self._strange and (line.is_bullet or syntax.looks_like_rule(text)):
+        elif self._strange and not _is_prose(line):
             raise Unreadable(
                 self._strange.number,
                 f"this heading is unknown, so line {line.number} would have no effect. "
@@ -148,7 +154,7 @@ class _Reader:
         elif self._is_misplaced(line):
             raise ValueError(
                 "this looks like a rule, and would have no effect here. Move it under "
-                "Keep first, Flag rules, Archive rules or Quarantine rules, or reword it under Notes."
+                "Keep first, Flag rules, Archive rules or Quarantine rules."
             )
         elif section in (Section.NEVER, Section.CORRECTIONS):
             self._guidance.append(f"{section.value}: {text}")
@@ -178,11 +184,11 @@ class _Reader:
                 for rule in self._rules
             ]
             return
-        is_bare_subject = default is Field.SUBJECT and not line.text.endswith(_SENTENCE_ENDS)
-        is_quoted = line.text.startswith(("`", '"', "“", "|"))
-        if not (
-            line.is_bullet or is_bare_subject or is_quoted or syntax.looks_like_rule(line.text)
-        ):
+        is_wrapped = previous and line.indent > previous.indent and self._rules[-1].reason
+        if is_wrapped and not (line.is_bullet or syntax.looks_like_rule(line.text)):
+            return
+        # Among subjects, anything but a whole sentence may be one.
+        if _is_prose(line) and (default is not Field.SUBJECT or line.text.endswith((".", ":"))):
             return
         if line.is_fenced or line.text.startswith("|"):
             raise ValueError(
@@ -198,6 +204,14 @@ class _Reader:
             for field, pattern in typed.patterns
         ]
         self._previous_rule = line
+
+
+def _is_prose(line: Line) -> bool:
+    text = line.text
+    if line.is_bullet or text.startswith(("`", '"', "“", "|")) or syntax.looks_like_rule(text):
+        return False
+    fewest = _FEWEST_WORDS_OF_A_SENTENCE * (1 if text.rstrip("*_)").endswith(".") else 2)
+    return text.endswith(":") or len(text.split()) >= fewest
 
 
 def _is_near_a_heading(text: str) -> bool:

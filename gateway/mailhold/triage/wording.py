@@ -12,6 +12,7 @@ _OPENING_CHARACTERS = 500
 
 
 def _phrases(*patterns: str) -> re.Pattern[str]:
+    """For folded text. Folding a pattern turns a class in upper case into its opposite."""
     return re.compile(rf"\b(?:{fold('|'.join(patterns))})")
 
 
@@ -23,29 +24,31 @@ _SECURITY = (
     r"(?:unusual|suspicious|unrecogni[sz]ed|unauthori[sz]ed) "
     r"(?:account )?(?:activit|access|transaction|charge|payment|device)",
     r"(?:sign|log)[- ]?in (?:attempt|alert|from)|(?:signed|logged) in(?:to)? (?:from|to your|your)",
-    r"(?:password|passkey|pin|e-?mail address|phone number) (?:was|has been) (?:changed|reset|added)",
+    r"(?:password|passkey|pin|e-?mail address|phone number) "
+    r"(?:was|has been) (?:changed|reset|added)",
     r"password (?:reset|change)|(?:reset|change) your password|data breach|was (?:this|it) you",
-    r"(?:account|card) (?:\w+ ){0,4}(?:locked|suspended|compromised|frozen|blocked|disabled)",
+    r"(?:account|card) (?:[^ ]+ ){0,6}(?:locked|suspended|compromised|frozen|blocked|disabled)",
     r"sicherheits(?:warnung|hinweis)|neue anmeldung|alerte de sécurité|nouvelle connexion",
     r"alerta de segur|inicio de sesión|avviso di sicurezza|beveiligings(?:melding|waarschuwing)",
 )
 _OWED = r"overdue|past due|unpaid|final (?:notice|demand)|mahnung|überfällig|impayé"
 _MONEY = (
     _OWED,
-    r"(?:payment|card|transaction|transfer|debit|charge) (?:\w+ ){0,4}"
+    r"(?:payment|card|transaction|transfer|debit|charge) (?:[^ ]+ ){0,6}"
     r"(?:failed|declined|due|unsuccessful|returned|rejected)",
     r"(?:failed|declined|missed) payment|(?:amount|balance) due|low balance|overdra[fw]",
     r"insufficient funds|your card ending|(?:was|has been) (?:charged|debited|withdrawn)",
 )
 _IN_SUBJECT_ONLY = (
     r"(?:action|response|signature) (?:is )?(?:required|needed|requested)|please sign",
-    r"verif(?:y|ication)|confirm your|password|passcode|two[- ]factor|2fa\b|one[- ]time (?:code|pass)",
+    r"verif(?:y|ication)|confirm your|password|passcode",
+    r"two[- ]factor|2fa\b|one[- ]time (?:code|pass)",
     r"(?:account|transaction|balance|card|payment|bank) (?:alert|notice)|fraud",
-    r"invoice|your (?:\w+ ){0,2}(?:bill|statement|payment|transfer|refund|tax|appointment)\b",
+    r"invoice|your (?:[^ ]+ ){0,3}(?:bill|statement|payment|transfer|refund|tax|appointment)\b",
     r"direct debit|withdrawal|outage|incident\b|service (?:disruption|interruption)|recall\b",
-    r"(?:domain|certificate|card|subscription|licen[cs]e|policy|account) (?:\S+ ){0,4}"
+    r"(?:domain|certificate|card|subscription|licen[cs]e|policy|account) (?:[^ ]+ ){0,6}"
     r"(?:expir|renew|clos|delet|terminat)",
-    r"(?:flight|booking|reservation|train) (?:\S+ ){0,4}(?:cancel|delay|change)",
+    r"(?:flight|booking|reservation|train) (?:[^ ]+ ){0,6}(?:cancel|delay|change)",
     r"rechnung|zahlung|passwort|kontoauszug|facture|paiement|mot de passe|factura|contraseña",
     r"fattura|pagamento|fatura|senha\b|factuur|betaling|wachtwoord",
 )
