@@ -1,5 +1,6 @@
 """rules.md: read as people type it, or refused with its line number."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -136,7 +137,8 @@ RETYPED = {
     "domains with at": PLAIN.replace("family.test", "@family.test").replace("spam.", "*@spam."),
     "comments": PLAIN.replace("`\n", "` <!-- mine -->\n") + "<!--\n- sender: old@x.test\n-->\n",
     "struck out": PLAIN + "- ~~sender: old@x.test~~\n- (none)\n-\n",
-    "prose": headings("## {}\n\nEach of these goes on one line.".format),
+    "prose": re.sub("(## (?!Subject).*)", r"\1\n\nEach of these goes on one line.", PLAIN),
+    "labels": PLAIN.replace("records\n", "records\n\nShops that I once used:\n"),
     "notes": PLAIN + "## Notes\n\n- ask kim@x.test about these\n",
     "dividers": PLAIN.replace("\n## ", "\n---\n\n## "),
     "bold headings": headings("**{}**".format),
@@ -205,6 +207,13 @@ def test_rules_know_their_lines(load):
         ("## Archive rules\n- sender: a@x.test subject: sale", 2, "one field"),
         ("## Archive rules\n- sender: a@x.test\n  - subject: sale", 3, "nested"),
         ("## Archive rules\n- sender: a@x.test\n  unless urgent", 3, "nested"),
+        ("## Archive rules\n- a@x.test\nExcept invoices from them.", 3, "an exception"),
+        ("## Archive rules\n- a@x.test\nDon’t archive these:\n- b@x.test", 3, "an exception"),
+        ("## Archive rules\n- a@x.test - keep", 2, "no conditions"),
+        ("## Archive rules\n- except Pat <a@x.test>", 2, "not an address"),
+        ("## Keep first\n```\n## Archive rules\n```\n- a@x.test", 3, "code blocks"),
+        ("## Keep first\nAlways keep anything about my taxes.", 2, "not a rule"),
+        ('## Subject patterns to keep\n- anything with "tax"', 2, "out of place"),
         ("## Account\n- batch sise: 5", 2, "not a setting"),
         ("## Account\nbatch size = 5", 2, "not a setting"),
         ("## Account\n- batch size: 0", 2, "whole number"),
@@ -227,6 +236,24 @@ def test_a_doubtful_subject_is_read_so_that_more_mail_stays(load):
         "## Keep\n- subject: tax, visa (for me)\n## Archive\n- subject: tax, visa (for me)"
     )
     assert [rule.pattern for rule in rules.all] == ["tax", "visa", "tax, visa (for me)"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "patterns"),
+    [
+        ("Your parcel has been delivered.", ["your parcel has been delivered"]),
+        ("#ticket", ["ticket"]),
+        ("invoice\n---", ["invoice"]),
+        ("- tax or visa", ["tax", "visa"]),
+        ("- tax|visa|", ["tax", "visa"]),
+        ("- tax,visa / 1,000", ["tax", "visa", "1,000"]),
+        ("- `tax or visa`", ["tax or visa"]),
+    ],
+)
+def test_no_subject_to_keep_is_passed_over(load, typed, patterns):
+    assert [
+        rule.pattern for rule in load(f"### Subject patterns to keep\n{typed}").keep
+    ] == patterns
 
 
 def test_one_line_may_list_several(load):

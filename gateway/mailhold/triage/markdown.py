@@ -6,8 +6,6 @@ from dataclasses import dataclass
 
 from mailhold.message.characters import one_line, seen_characters
 
-# Of a line in bold, which stands for a heading.
-BOLD_LEVEL = 7
 LINE_BREAK = re.compile(r"\r\n|[\n\r\u2028\u2029\x85]")
 CODE_SPAN = re.compile(r"(?<!`)(`++)(?P<code>.+?)(?<!`)\1(?!`)")
 
@@ -17,7 +15,7 @@ _BULLET = re.compile(
     r"(?:[-+](?:\s+|$|(?=[`\"“*]|[^\W\d]))|\*(?:\s+|$|(?=[^*]*$))|[•‣◦▪●·–—]\s*"
     r"|\(?(?:\d{1,4}|[a-z])[.)](?:\s+|$))(?:\[[ xX]?\]\s+)?"
 )
-_ATX = re.compile(r"(#{1,6}+)\s*(.*)")
+_ATX = re.compile(r"(#{1,6}+)(\s*)(.*)")
 _UNDERLINE = re.compile(r"=={1,}|--{1,}")
 _DIVIDER = re.compile(r"(?:[-*_=]\s*){2,}")
 _ALL_BOLD = re.compile(r"(\*\*|__)([^*`@]+)\1:?")
@@ -43,6 +41,8 @@ class Line:
     is_fenced: bool = False
     # 0 unless it is a heading.
     level: int = 0
+    # A heading by its bold type, an underline, or a # with no space after it.
+    is_informal: bool = False
 
 
 def read_lines(document: str) -> Iterator[Line]:
@@ -56,17 +56,20 @@ def read_lines(document: str) -> Iterator[Line]:
             is_fenced = not is_fenced
         elif not text or _DIVIDER.fullmatch(text):
             continue
+        elif is_fenced:
+            yield Line(number, text, indent, is_bullet=bool(_BULLET.match(text)), is_fenced=True)
         elif heading := _ATX.fullmatch(text):
-            yield Line(number, heading[2].rstrip("# "), level=len(heading[1]))
+            title = heading[3].rstrip("# ")
+            yield Line(number, title, level=len(heading[1]), is_informal=not heading[2])
         elif bullet := _BULLET.match(text):
             if (text := text[bullet.end() :]) and not _STRUCK_OUT.fullmatch(text):
-                yield Line(number, text, indent, is_bullet=True, is_fenced=is_fenced)
+                yield Line(number, text, indent, is_bullet=True)
         elif _UNDERLINE.fullmatch(below.strip()) and not re.search(r"[:@`.]", text[:-1]):
-            yield Line(number, text, level=1 if "=" in below else 2)
+            yield Line(number, text, level=1 if "=" in below else 2, is_informal=True)
         elif (bold := _ALL_BOLD.fullmatch(text)) and not re.search(r"[:.]", bold[2].rstrip(":")):
-            yield Line(number, bold[2], level=BOLD_LEVEL)
+            yield Line(number, bold[2], level=2, is_informal=True)
         elif not _STRUCK_OUT.fullmatch(text):
-            yield Line(number, text, indent, is_fenced=is_fenced)
+            yield Line(number, text, indent)
 
 
 def code(text: str) -> str:

@@ -1,52 +1,45 @@
-"""One line of rules.md: a rule or a setting. `ValueError` says what is wrong with it."""
+"""A rule's line in rules.md. `ValueError` says what is wrong with it."""
 
 import re
 from dataclasses import dataclass
 from difflib import get_close_matches
 
+from mailhold.triage.labels import AROUND, EMPHASIS, REMARK, labelled
 from mailhold.triage.markdown import CODE_SPAN
 from mailhold.triage.patterns import comparable_subject, read_address
 from mailhold.triage.values import Action, Field
 
-MAX_BATCH_SIZE = 10_000
 REASON = "reason"
 
 _ANY_FIELD = "sender/domain/subject"
 _FIELDS = {
     **dict.fromkeys(("sender", "senders", "from", "address"), Field.SENDER),
     **dict.fromkeys(("domain", "domains"), Field.DOMAIN),
-    **dict.fromkeys(("subject", "subjects", "subject contains"), Field.SUBJECT),
+    **dict.fromkeys(("subject", "subjects", "subject contains", "contains"), Field.SUBJECT),
 }
-_SETTINGS = {
-    "display name": "display_name",
-    "batch size": "batch_size",
-    "maximum inbox removal percentage per run": "removal_share",
-    "promotional action": "promotional_action",
-    "alert delivery": "",
-}
-_LABEL = re.compile(r"([*_`]*+)([^\W\d_][\w /-]{1,50}?)([*_`]*+)\s*[:：]")
 _REASON = re.compile(r"(?:^|(?<=[\s,;(|—–-]))[*_`]*+reason[*_`]*+\s*[:：][*_]*", re.IGNORECASE)
 _QUOTED = re.compile(
     rf"""[*_]*+(?:{CODE_SPAN.pattern}|["“„«](?P<double>[^"“”»]++)["”“»]"""
     r"""|['‘](?P<single>.+?)['’](?!\w))[*_]*+"""
 )
-_EMPHASIS = re.compile(r"(\*{1,2}|_{1,2})([^*_].*?)\1")
 _ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
 _LINK = re.compile(r"\[([^\[\]]+)\]\((?:mailto:|https?://)[^()]*\)")
 _NAMED = re.compile(r"[^<>@]*<([^<>]+)>")
 _WORD = re.compile(r"[^\s,;]+")
 _AND = re.compile(r"\s*(?:[,;]\s*(?:or\s+)?|or\s+)?")
-_REMARK = re.compile(r"\s(?:[-—–#]|//)+\s|\s\(")
+_BETWEEN_SUBJECTS = re.compile(
+    r"[,;] (?:or )?|(?<=[^\W\d])[,;](?=\w)| ?\| ?| (?:or|/) ", re.IGNORECASE
+)
 _OPENS_REMARK = ("-", "—", "–", "#", "(", "//", ":")
-_EXCEPTION = re.compile(r"\W*(?:unless|except|but|only|if|when|not)\b", re.IGNORECASE)
+_EXCEPTION = re.compile(
+    r"\W*(?:unless|except|but|only|if|when|not|never|don.?t|do not|keep)\b", re.IGNORECASE
+)
 _ADDRESS_SIGN = re.compile(r"@[^\W_]|\w@")
 _FIELD_SIGN = re.compile(r"\b(?:sender|domain|subject|from)[*_`]*\s*[:：=]", re.IGNORECASE)
 _WILDCARD = re.compile(r"(?<!\*)\*(?!\*)|^/.+/i?$|^\^")
 _NOTHING = re.compile(r"[(\[*_`]*(?:none(?: yet)?|n/a|empty|\.\.\.|…)[.)\]*_`]*", re.IGNORECASE)
-_SHARE = re.compile(r"(\d{1,3}(?:[.,]\d+)?)\s*(%|percent|per cent)?")
 _OUR_FILES = (".md", ".yaml")
 _MOST_WORDS_IN_A_SERIES = 3
-_AROUND = "`\"'“”„‘’«»*_ "
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,33 +48,8 @@ class Typed:
     reason: str
 
 
-def labelled(text: str) -> tuple[str, str]:
-    """The words before a colon, in lower case, and the rest. With no label, "" and the text."""
-    if (bold := _EMPHASIS.fullmatch(text)) and bold[1] not in bold[2]:
-        text = bold[2]
-    if not (found := _LABEL.match(text)):
-        return "", text
-    opened, rest = found[1], text[found.end() :].strip()
-    if opened and not found[3]:
-        # Closed either right after the colon, or only after the value.
-        closes_now = text.startswith(opened[::-1], found.end())
-        rest = rest[len(opened) :].strip() if closes_now else opened + rest
-    return " ".join(re.sub("[-_]", " ", found[2].lower()).split()), rest
-
-
 def is_placeholder(text: str) -> bool:
     return bool(_NOTHING.fullmatch(text))
-
-
-def is_setting(text: str) -> bool:
-    return labelled(text)[0] in _SETTINGS
-
-
-def looks_like_setting(text: str) -> bool:
-    words = re.sub(r"[\W_]+", " ", text.lower()).strip()
-    if any(words.startswith(name) and len(words) < len(name) + 15 for name in _SETTINGS):
-        return True
-    return bool(get_close_matches(labelled(text)[0], _SETTINGS, cutoff=0.7))
 
 
 def names_a_field(text: str) -> bool:
@@ -95,22 +63,8 @@ def looks_like_rule(text: str) -> bool:
         return True
     first, *more = text.split()
     is_bare_field = first.lower() in _FIELDS and more and not text.endswith((".", ":"))
-    words = (word.strip(_AROUND + ",;().") for word in text.split())
+    words = (word.strip(AROUND + ",;().") for word in text.split())
     return bool(is_bare_field) or any(read_address(w) for w in words if not w.endswith(_OUR_FILES))
-
-
-def read_setting(text: str) -> dict[str, object]:
-    """As arguments for `Rules`."""
-    label, rest = labelled(text)
-    if label not in _SETTINGS:
-        names = ", ".join(_SETTINGS).replace("inbox removal", "inbox-removal")
-        raise ValueError(f"this is not a setting. Write `name: value`, with one of: {names}.")
-    name = _SETTINGS[label]
-    if name in ("", "display_name"):
-        return {name: rest.strip(_AROUND)} if name else {}
-    value = _REMARK.split(rest)[0].strip(_AROUND + ".").lower()
-    readers = {"batch_size": _size, "removal_share": _share, "promotional_action": _action}
-    return {name: readers[name](value)}
 
 
 def read_rule(text: str, action: Action, default: Field | None) -> Typed:
@@ -124,7 +78,7 @@ def read_rule(text: str, action: Action, default: Field | None) -> Typed:
     rest, reason = _split_reason(rest)
     if not rest:
         raise ValueError("this rule has no pattern. Put one after the colon.")
-    is_address = bool(read_address(rest.strip(_AROUND + "<>")))
+    is_address = bool(read_address(rest.strip(AROUND + "<>")))
     if label == _ANY_FIELD and not is_address:
         field = Field.SUBJECT
     if field is not Field.SUBJECT:
@@ -136,29 +90,6 @@ def read_rule(text: str, action: Action, default: Field | None) -> Typed:
     return Typed(patterns, reason or _checked_remark(remark, action))
 
 
-def _size(value: str) -> int:
-    digits = re.sub(r"(?<=\d),(?=\d{3})| (?:messages|mails|emails)$", "", value)
-    if not (re.fullmatch(r"[0-9]{1,9}", digits) and 1 <= int(digits) <= MAX_BATCH_SIZE):
-        raise ValueError(f"the batch size must be a whole number from 1 to {MAX_BATCH_SIZE:,}.")
-    return int(digits)
-
-
-def _share(value: str) -> float:
-    found = _SHARE.fullmatch(value.replace("`", ""))
-    # Without its sign, 0.4 could mean 40%.
-    if found and (found[2] or found[1].isdigit()):
-        percent = float(found[1].replace(",", "."))
-        if percent <= 100:
-            return percent / 100
-    raise ValueError("the percentage must be from 0% to 100%, such as 40%.")
-
-
-def _action(value: str) -> Action:
-    if value not in (Action.QUARANTINE, Action.ARCHIVE, Action.KEEP):
-        raise ValueError("the promotional action must be quarantine, archive or keep.")
-    return Action(value)
-
-
 def _split_reason(text: str) -> tuple[str, str]:
     quoted = _QUOTED.match(text)
     if not (found := _REASON.search(text, quoted.end() if quoted else 0)):
@@ -166,7 +97,7 @@ def _split_reason(text: str) -> tuple[str, str]:
     before, reason = text[: found.start()], text[found.end() :]
     if before.endswith("("):
         reason = reason.removesuffix(")")
-    return before.rstrip(" ,;(|—–-"), reason.strip(_AROUND)
+    return before.rstrip(" ,;(|—–-"), reason.strip(AROUND)
 
 
 def _addresses(
@@ -177,7 +108,9 @@ def _addresses(
         word = _WORD.match(rest)
         pattern = word and read_address(_bare(word[0]))
         if not pattern and (word := _NAMED.match(rest) or _QUOTED.match(rest)):
-            pattern = read_address(_bare(word[0].rpartition("<")[2]))
+            name, _, address = word[0].rpartition("<")
+            is_exception = action.removes and _EXCEPTION.match(name)
+            pattern = None if is_exception else read_address(_bare(address))
         if not (word and pattern):
             break
         if action.removes and field not in (None, pattern[0]):
@@ -196,7 +129,7 @@ def _addresses(
 
 def _bare(word: str) -> str:
     word = word.rstrip(".:")
-    if emphasized := _EMPHASIS.fullmatch(word):
+    if emphasized := EMPHASIS.fullmatch(word):
         word = emphasized[2]
     return word.strip("`\"'“”„‘’«»<> ")
 
@@ -219,7 +152,7 @@ def _subjects(text: str, action: Action) -> tuple[list[tuple[Field, str]], str]:
 
 
 def _unquoted_subjects(text: str, action: Action) -> list[str]:
-    if "`" in text or text.startswith(('"', "“", "„", "«")):
+    if re.search('[`"“„«]', text):
         raise ValueError(
             "a quote or backtick is out of place. Put one on each side of the pattern."
         )
@@ -229,11 +162,11 @@ def _unquoted_subjects(text: str, action: Action) -> list[str]:
     # Either way, take the reading that leaves more mail in the inbox.
     pieces = [text]
     if not action.removes:
-        pieces = [_REMARK.split(text)[0].rstrip(".,;")]
-        series = re.split(r"[,;] ", pieces[0])
+        pieces = [REMARK.split(text)[0].rstrip(".,;")]
+        series = _BETWEEN_SUBJECTS.split(pieces[0])
         if all(len(piece.split()) <= _MOST_WORDS_IN_A_SERIES for piece in series):
-            pieces = series
-    plain = (found[2] if (found := _EMPHASIS.fullmatch(piece)) else piece for piece in pieces)
+            pieces = list(filter(None, series)) or pieces
+    plain = (found[2] if (found := EMPHASIS.fullmatch(piece)) else piece for piece in pieces)
     return [_ESCAPE.sub(r"\1", piece) for piece in plain]
 
 

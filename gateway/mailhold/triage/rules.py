@@ -9,7 +9,8 @@ from mailhold.message.characters import one_line
 from mailhold.triage import disk
 from mailhold.triage.markdown import LINE_BREAK, Unreadable, code
 from mailhold.triage.patterns import comparable_subject, read_address
-from mailhold.triage.rules_document import Document, Section, read_document
+from mailhold.triage.rules_document import Document, read_document
+from mailhold.triage.sections import Section
 from mailhold.triage.values import Action, Field, Rule, Rules
 
 __all__ = ["RULES_FILE", "Field", "Rule", "Rules", "RulesError", "add_rule", "load_rules"]

@@ -2,58 +2,26 @@
 
 import re
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
-from enum import Enum
 from typing import Any
 
 from mailhold.triage import rule_syntax as syntax
-from mailhold.triage.markdown import BOLD_LEVEL, Line, Unreadable, read_lines
+from mailhold.triage import sections, setting_syntax
+from mailhold.triage.labels import labelled
+from mailhold.triage.markdown import Line, Unreadable, read_lines
+from mailhold.triage.patterns import comparable_subject
+from mailhold.triage.sections import RULE_SECTIONS, Section
 from mailhold.triage.values import Action, Field, Rule, RuleList, Rules
 
-
-class Section(Enum):
-    ACCOUNT = "Account"
-    KEEP = "Keep first"
-    VIP_SENDERS = "VIP senders"
-    VIP_DOMAINS = "VIP domains"
-    KEEP_SUBJECTS = "Subject patterns to keep"
-    FLAG = "Flag rules"
-    ARCHIVE = "Archive rules"
-    QUARANTINE = "Quarantine rules"
-    UNSUBSCRIBE = "Unsubscribe rules"
-    NEVER = "Never do automatically"
-    CORRECTIONS = "Confirmed corrections"
-    NOTES = "Notes"
-
-
-RULE_SECTIONS: dict[Section, tuple[Action, Field | None]] = {
-    Section.KEEP: (Action.KEEP, None),
-    Section.VIP_SENDERS: (Action.KEEP, Field.SENDER),
-    Section.VIP_DOMAINS: (Action.KEEP, Field.DOMAIN),
-    Section.KEEP_SUBJECTS: (Action.KEEP, Field.SUBJECT),
-    Section.FLAG: (Action.FLAG, None),
-    Section.ARCHIVE: (Action.ARCHIVE, None),
-    Section.QUARANTINE: (Action.QUARANTINE, None),
-    Section.UNSUBSCRIBE: (Action.QUARANTINE, None),
-}
-
-
-def _key(heading: str) -> str:
-    """Without case, numbering, marks, plurals, and the word "rules"."""
-    words = re.findall(r"[^\W\d_]+", heading.lower())
-    return " ".join(word.removesuffix("s") for word in words if word not in ("rule", "rules"))
-
-
-_SECTIONS = {_key(section.value): section for section in Section} | {
-    "keep": Section.KEEP,
-    "vip": Section.KEEP,
-    "setting": Section.ACCOUNT,
-    "subject to keep": Section.KEEP_SUBJECTS,
-}
-_SPEAKS_OF_KEEPING = re.compile(r"\b(?:keep|vips?|never|except\w*|important)\b", re.IGNORECASE)
-_HEADINGS = ", ".join(section.value for section in Section)
-_REMOVING = [section for section, (action, _) in RULE_SECTIONS.items() if action.removes]
 _FEWEST_WORDS_OF_A_SENTENCE = 4
+_MAKES_AN_EXCEPTION = re.compile(
+    r"\b(?:keep|leave|stay|flag|never|not|except\w*|unless|but|only|allow\w*)\b|n['’]t\b",
+    re.IGNORECASE,
+)
+_GIVES_AN_ORDER = re.compile(
+    r"\W*(?:(?:please|also|always) )*(?:(?:keep|flag|leave) (?!rules|this|it\b)"
+    r"|(?:never|do not|don.?t) (?:archive|move|quarantine|remove|touch|file))",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +55,7 @@ class _Reader:
         self._ends: dict[Section, int] = {}
 
     def take(self, line: Line) -> None:
-        if self._is_heading(line):
+        if sections.is_heading(line, self._section):
             self._enter(line)
         elif not syntax.is_placeholder(line.text):
             self._read(line)
@@ -105,43 +73,28 @@ class _Reader:
         )
         return Document(rules, self._ends)
 
-    def _is_heading(self, line: Line) -> bool:
-        """People also write headings as plain lines, in bold, or as a bullet with a colon."""
-        text, has_colon = line.text, line.text.rstrip("*_").endswith(":")
-        if line.level == BOLD_LEVEL and self._section is Section.KEEP_SUBJECTS:
-            return _is_near_a_heading(text)
-        if line.level:
-            return True
-        if re.search(r"[@`.]|:.*\w", text):
-            return False
-        if line.is_bullet or self._section is Section.KEEP_SUBJECTS:
-            # "account" or "archive" may be a subject to keep.
-            is_whole = not line.is_bullet and " " in text
-            return _key(text) in _SECTIONS and (has_colon or is_whole)
-        # A keep heading that is missed would put its rules under the removal heading above it.
-        if self._section in _REMOVING and has_colon and _SPEAKS_OF_KEEPING.search(text):
-            return True
-        return _is_near_a_heading(text)
-
     def _enter(self, heading: Line) -> None:
         text = heading.text
-        is_title = not self._has_begun and heading.level == 1 and not _is_near_a_heading(text)
+        is_title = (
+            not self._has_begun and heading.level == 1 and not sections.is_near_a_heading(text)
+        )
         # A title may well name the account's address.
-        self._section = _SECTIONS.get(_key(text))
+        self._section = sections.section_named(text)
         if (syntax.names_a_field(text) and not self._section) or ("@" in text and not is_title):
             raise ValueError("this rule is a heading. To turn it off, put <!-- --> around it.")
-        # "VIP senders (work)" is clear, but "Archive rules (paused)" is not.
-        if not self._section and (named := _SECTIONS.get(_key(text.partition("(")[0]))):
-            self._section = None if named in _REMOVING else named
         self._strange = None if self._section or is_title else heading
         self._previous_rule = None
 
     def _read(self, line: Line) -> None:
         text, section = line.text, self._section
         if section is Section.ACCOUNT:
-            if line.is_bullet or syntax.looks_like_setting(text) or syntax.looks_like_rule(text):
+            if (
+                line.is_bullet
+                or setting_syntax.looks_like_setting(text)
+                or syntax.looks_like_rule(text)
+            ):
                 self._set(text)
-        elif syntax.is_setting(text):
+        elif setting_syntax.is_setting(text):
             raise ValueError("this setting is not under the heading Account. Move it there.")
         elif section in RULE_SECTIONS:
             self._read_among_rules(line, section)
@@ -149,7 +102,7 @@ class _Reader:
             raise Unreadable(
                 self._strange.number,
                 f"this heading is unknown, so line {line.number} would have no effect. "
-                f"Use one of: {_HEADINGS}.",
+                f"Use one of: {sections.HEADINGS}.",
             )
         elif self._is_misplaced(line):
             raise ValueError(
@@ -170,13 +123,13 @@ class _Reader:
     def _set(self, text: str) -> None:
         if syntax.names_a_field(text):
             raise ValueError("this rule is under Account. Move it under a heading for rules.")
-        for name, value in syntax.read_setting(text).items():
+        for name, value in setting_syntax.read_setting(text).items():
             if self._settings.setdefault(name, value) != value:
                 raise ValueError("this setting has another value further up. Keep one of the two.")
 
     def _read_among_rules(self, line: Line, section: Section) -> None:
         action, default = RULE_SECTIONS[section]
-        label, rest = syntax.labelled(line.text)
+        label, rest = labelled(line.text)
         previous = self._previous_rule
         if label == syntax.REASON and previous:
             self._rules = [
@@ -187,8 +140,8 @@ class _Reader:
         is_wrapped = previous and line.indent > previous.indent and self._rules[-1].reason
         if is_wrapped and not (line.is_bullet or syntax.looks_like_rule(line.text)):
             return
-        # Among subjects, anything but a whole sentence may be one.
-        if _is_prose(line) and (default is not Field.SUBJECT or line.text.endswith((".", ":"))):
+        if _is_prose(line) and not line.is_fenced:
+            self._read_prose(line, section)
             return
         if line.is_fenced or line.text.startswith("|"):
             raise ValueError(
@@ -205,6 +158,24 @@ class _Reader:
         ]
         self._previous_rule = line
 
+    def _read_prose(self, line: Line, section: Section) -> None:
+        """A sentence among rules is a remark, unless it may be meant to keep mail."""
+        text = line.text
+        if section in sections.REMOVING:
+            if self._previous_rule and _MAKES_AN_EXCEPTION.search(text):
+                raise ValueError(
+                    "this reads as an exception, which a rule cannot have. Put what must stay "
+                    "under Keep first, and put <!-- --> around a remark."
+                )
+        elif _GIVES_AN_ORDER.match(text) and not text.endswith(":"):
+            raise ValueError(
+                "a sentence is not a rule. Write a bullet with sender:, domain: or subject:, "
+                "or put <!-- --> around a remark."
+            )
+        elif section is Section.KEEP_SUBJECTS and (words := comparable_subject(text.rstrip("."))):
+            # A subject can be a whole sentence, and a remark taken for one does no harm.
+            self._rules.append(Rule(Action.KEEP, Field.SUBJECT, words, line.number))
+
 
 def _is_prose(line: Line) -> bool:
     text = line.text
@@ -214,13 +185,7 @@ def _is_prose(line: Line) -> bool:
     return text.endswith(":") or len(text.split()) >= fewest
 
 
-def _is_near_a_heading(text: str) -> bool:
-    key = _key(text.partition("(")[0])
-    spelt_out = (section.value.lower() for section in Section)
-    return bool(get_close_matches(key, [*_SECTIONS, *spelt_out], cutoff=0.8))
-
-
 def _narrows(line: Line, above: Line) -> bool:
     """Whether it seems meant as a second condition. Read alone, each would remove too much."""
     is_nested = line.indent >= above.indent + 2
-    return is_nested and syntax.labelled(line.text)[0] != syntax.labelled(above.text)[0]
+    return is_nested and labelled(line.text)[0] != labelled(above.text)[0]
