@@ -44,6 +44,8 @@ nav:
       - Discord: user-guide/approvals/discord.md
       - Matrix: user-guide/approvals/matrix.md
       - Teams: user-guide/approvals/teams.md
+      - Obligations: user-guide/followups/obligations.md
+      - Today: user-guide/followups/today.md
       - The digest: user-guide/followups/digest.md
   - Agents:
       - Tokens and doors: agents/index.md
@@ -55,6 +57,7 @@ nav:
       - Skills and the notifier: agents/skills.md
       - The responder: agents/responder.md
       - Feedback: agents/feedback.md
+      - Loops, dossiers and judging: agents/followups.md
       - Staging and tests: agents/staging.md
   - Reference:
       - Settings: reference/environment-variables.md
