@@ -2,12 +2,13 @@
 
 import dataclasses
 import inspect
+import itertools
 import re
 from pathlib import Path
 
 import pytest
 
-from mailhold import EmailAdapter, MessageEvent, SendResult
+from mailhold import Archive, EmailAdapter, MessageEvent, SendResult
 from mailhold.config import load_settings
 from tests.support.mails import mail
 
@@ -38,7 +39,8 @@ async def test_the_first_agent_drafts_a_reply(home):
 
 def test_the_python_page_names_every_method_argument_and_field():
     page = (DOCS / "reference/python.md").read_text()
-    for name, method in inspect.getmembers(EmailAdapter, inspect.isfunction):
+    methods = [inspect.getmembers(each, inspect.isfunction) for each in (EmailAdapter, Archive)]
+    for name, method in itertools.chain(*methods):
         if not name.startswith("_"):
             documented = re.search(rf"\| `(?:await )?{name}\((.*?)\)`", page)[1]
             arguments = list(inspect.signature(method).parameters)[1:]

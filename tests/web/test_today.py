@@ -6,9 +6,10 @@ from mailhold import clock
 from mailhold.followups import loops, today
 from mailhold.message.compose import Letter
 from mailhold.store.dossiers import guesses
-from tests.agent.test_feedback import listening, take
+from tests.agent.test_feedback import handled_by, listening, settled, take
 from tests.support.browser import chromium, client_of, page_of, read, texts
 from tests.support.open_mail import earlier, judge, synced
+from tests.support.rig import mail_seen_by
 
 
 async def press(client, label, within="main", path="/today", page=None):
@@ -124,6 +125,16 @@ async def test_a_nudge_is_asked_for_once_and_its_draft_shows_in_its_row(home):
     assert ("Any news?" in row.text(), "Draft a nudge" in row.text()) == (True, False)
 
 
+async def test_the_button_gets_a_held_nudge_from_a_handler_in_live_mode(home, smtp):
+    home.go_live()
+    synced(home)
+    earlier(home, ours=True)
+    async with handled_by(home, lambda _, feedback=None: "Any news?"), client_of(home) as client:
+        await press(client, "Draft a nudge")
+        assert await settled(home) == [("held", "Any news?")]
+    assert not mail_seen_by(smtp)
+
+
 async def test_long_lists_come_in_pages(home, monkeypatch):
     monkeypatch.setattr(today, "FIRST_SHOWN", 2)
     monkeypatch.setattr(today, "PAGE_SIZE", 3)
@@ -172,8 +183,13 @@ async def test_on_a_phone_a_row_is_snoozed_in_place(home):
     earlier(home, subject="W" * 300)
     phone = {"viewport": {"width": 340, "height": 700}}
     async with chromium() as browser, page_of(browser, home, **phone) as page:
+        tabs, snooze = page.locator(".bar nav a"), page.get_by_text("Snooze until tomorrow")
         await page.get_by_role("link", name="Today").click()
         await page.get_by_text("More", exact=True).click()
         assert await page.evaluate("document.documentElement.scrollWidth") <= 340
-        await page.get_by_role("button", name="Snooze until tomorrow").click()
+        assert len({(await tab.bounding_box())["y"] for tab in await tabs.all()}) == 1
+        await page.get_by_role("heading", name="Today").click()
+        await snooze.wait_for(state="hidden")
+        await page.get_by_text("More", exact=True).click()
+        await snooze.click()
         await page.get_by_text("Nothing is open").wait_for()

@@ -69,5 +69,5 @@ class Archive:
         return (await self._store.read(dossiers.read_dossier, self._settings, name)).as_json()
 
     async def obligations(self) -> list[dict[str, Any]]:
-        """The open ones, by rank."""
-        return [row_json(row) for row in await self._store.read(rows.open_rows)]
+        """The open ones that are not snoozed, by rank."""
+        return [row_json(row) for row in await self._store.read(rows.open_rows) if row.is_awake]

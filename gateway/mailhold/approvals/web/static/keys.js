@@ -83,6 +83,8 @@ function cancel(event) {
     event.preventDefault();
     target.blur();
   }
+  target.closest(".more[open]")?.querySelector("summary").focus();
+  document.querySelector(".more[open]")?.removeAttribute("open");
   const editor = target.closest(".editor");
   const prompt = target.closest(".prompt");
   if (editor && !holdsTyping(editor)) closeEditor(editor);

@@ -28,6 +28,9 @@ addEventListener("submit", (event) => {
 });
 
 addEventListener("click", (event) => {
+  for (const menu of document.querySelectorAll(".more[open]")) {
+    if (!menu.querySelector("summary").contains(event.target)) menu.open = false;
+  }
   const link = event.target.closest("a[data-key=e], a[data-cancel]");
   if (link) {
     event.preventDefault();
