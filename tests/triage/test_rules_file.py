@@ -138,6 +138,9 @@ RETYPED = {
     "comments": PLAIN.replace("`\n", "` <!-- mine -->\n") + "<!--\n- sender: old@x.test\n-->\n",
     "struck out": PLAIN + "- ~~sender: old@x.test~~\n- (none)\n-\n",
     "prose": re.sub("(## (?!Subject).*)", r"\1\n\nEach of these goes on one line.", PLAIN),
+    "wrapped prose": PLAIN.replace(
+        "Flag rules\n", "Flag rules\nThese are for the few things that cannot wait until\nlater.\n"
+    ),
     "labels": PLAIN.replace("records\n", "records\n\nShops that I once used:\n"),
     "notes": PLAIN + "## Notes\n\n- ask kim@x.test about these\n",
     "dividers": PLAIN.replace("\n## ", "\n---\n\n## "),

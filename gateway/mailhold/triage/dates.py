@@ -72,6 +72,13 @@ _LEADS_TO_DEADLINE = re.compile(
     r"|(?:meeting|call|appointment|event|interview|webinar) (?:is |was )?(?:on|at)"
     r"|bis|fallig|frist|avant|antes del?|hasta|entro|uiterlijk)\b[^.!?\n]{0,24}$"
 )
+# Each pattern above has a digit or one of these words.
+_CUES = {*_WEEKDAYS, *_DAYS_AHEAD, "hour", "hours", "day", "days", "week", "weeks", "month", "year"}
+_WORDS_BEFORE = 12
+_WORDS_AFTER = 4
+_BLANK_LINE = re.compile(r"\n\s*\n")
+_DIGIT = re.compile(r"\d")
+_MARK = re.compile(r"\W")
 _MOST_CHARACTERS = 20_000
 # A day without a year that lies further back than this means next year's.
 _LOOKING_BACK = timedelta(days=120)
@@ -87,7 +94,7 @@ class Mention:
 
 
 def mentions(text: str, written: datetime) -> list[Mention]:
-    text = re.sub(r"[^\S\n]+", " ", fold(text[:_MOST_CHARACTERS]))
+    text = "\n".join(_passages(fold(text[:_MOST_CHARACTERS])))
     dated = [*_spelt(text, written.date()), *_numeric(text, written.date())]
     # In "Friday, 5 March" and "March the 5th", only the date counts.
     taken = {at for found, days in dated if days for at in range(found.start() - 6, found.end())}
@@ -95,6 +102,27 @@ def mentions(text: str, written: datetime) -> list[Mention]:
     return [
         Mention(tuple(days), _is_deadline(found)) for found, days in (*dated, *relative) if days
     ]
+
+
+def _passages(text: str) -> Iterator[str]:
+    """The words around each that may be part of a date, unwrapped. The rest is slow to search."""
+    for paragraph in _BLANK_LINE.split(text):
+        words = paragraph.split()
+        passage: list[str] = []
+        end = 0
+        for at in (at for at, word in enumerate(words) if _may_be_part_of_a_date(word)):
+            if at - _WORDS_BEFORE > end:
+                yield " ".join(passage)
+                passage, end = [], at - _WORDS_BEFORE
+            passage += words[end : at + _WORDS_AFTER + 1]
+            end = at + _WORDS_AFTER + 1
+        yield " ".join(passage)
+
+
+def _may_be_part_of_a_date(word: str) -> bool:
+    if word.isalpha():
+        return word in _CUES
+    return bool(_DIGIT.search(word)) or not _CUES.isdisjoint(_MARK.split(word))
 
 
 def _is_deadline(found: re.Match[str]) -> bool:

@@ -63,7 +63,8 @@ def _matching(rules: RuleList, sender: str, subject: str) -> Rule | None:
 
 
 def _flagged(rule: Rule, facts: Facts) -> Decision:
-    if objection := gate.against_rule(rule, facts):
+    named = gate.days_named(facts)
+    if objection := gate.against_rule(rule, facts, named):
         reason = f"A flag rule matches it, but {objection}."
         return Decision(Action.KEEP, Stage.FLAG_RULE, reason, rule)
     return Decision(
@@ -72,7 +73,7 @@ def _flagged(rule: Rule, facts: Facts) -> Decision:
         f"A flag rule matches it: {rule.reason}" if rule.reason else "A flag rule matches it.",
         rule,
         action_required="Read it.",
-        deadline=gate.stated_deadline(facts),
+        deadline=gate.stated_deadline(named, facts),
     )
 
 

@@ -10,7 +10,7 @@ from importlib import resources
 from pathlib import Path
 from string import Template
 
-from mailhold.config import Account
+from mailhold.config import Account, Settings
 from mailhold.message.model import Message
 from mailhold.message.safe import SafeReader
 from mailhold.spans import clip
@@ -72,6 +72,10 @@ class ProposalNote:
     evidence: str
     # unreviewed, approved or declined
     status: str
+
+
+def folder_of(settings: Settings, account: str) -> Path:
+    return settings.home / "accounts" / account
 
 
 def write_templates(folder: Path, account: Account) -> list[Path]:

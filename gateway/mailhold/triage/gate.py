@@ -12,14 +12,14 @@ _PAST = "its deadline has passed"
 _RECORD = "it is only a record"
 
 
-def against_rule(rule: Rule, facts: Facts) -> str | None:
+def against_rule(rule: Rule, facts: Facts, named: list[Mention]) -> str | None:
     """Why a flag rule does not hold, if it does not. The rule itself says that there is work."""
     message, reason = facts.message, rule.reason.lower()
     if "always" in reason or "security" in reason or wording.is_about_security(message):
         return None
     if facts.has_replied:
         return _REPLIED
-    if _is_over(_mentions(facts), facts) and not wording.is_still_owed(message):
+    if _is_over(named, facts) and not wording.is_still_owed(message):
         return _PAST
     # A rule for a subject asks for just such mail.
     return _RECORD if rule.field is not Field.SUBJECT and wording.is_mere_record(message) else None
@@ -31,7 +31,7 @@ def against_model(facts: Facts, action_required: str | None, deadline: date | No
         return "it asks nothing specific of you"
     if facts.has_replied:
         return _REPLIED
-    named = _mentions(facts)
+    named = days_named(facts)
     if deadline < _today(facts) if deadline else _is_over(named, facts):
         return _PAST
     if deadline and not any(deadline in mention.days for mention in named):
@@ -39,9 +39,9 @@ def against_model(facts: Facts, action_required: str | None, deadline: date | No
     return _RECORD if wording.is_mere_record(facts.message) else None
 
 
-def stated_deadline(facts: Facts) -> date | None:
+def stated_deadline(named: list[Mention], facts: Facts) -> date | None:
     """The deadline that is still ahead, if the mail names exactly one beyond doubt."""
-    days = {day for mention in _mentions(facts) if mention.is_deadline for day in mention.days}
+    days = {day for mention in named if mention.is_deadline for day in mention.days}
     return days.pop() if len(days) == 1 and max(days) >= _today(facts) else None
 
 
@@ -55,10 +55,10 @@ def _today(facts: Facts) -> date:
     return facts.now.astimezone(written_at(facts).tzinfo).date()
 
 
-def _mentions(facts: Facts) -> list[Mention]:
+def days_named(facts: Facts) -> list[Mention]:
     # "Tomorrow" in quoted history counts from another day.
     message = facts.message
-    return mentions(f"{message.subject[:1000]}\n{quotes.new_text(message)}", written_at(facts))
+    return mentions(f"{message.subject[:1000]}\n\n{quotes.new_text(message)}", written_at(facts))
 
 
 def _is_over(named: list[Mention], facts: Facts) -> bool:

@@ -49,6 +49,8 @@ class _Reader:
         self._strange: Line | None = None
         self._has_begun = False
         self._previous_rule: Line | None = None
+        # The line on which a sentence would go on.
+        self._sentence_goes_on_at = 0
         self._rules: list[Rule] = []
         self._settings: dict[str, Any] = {}
         self._guidance: list[str] = []
@@ -78,8 +80,8 @@ class _Reader:
         is_title = (
             not self._has_begun and heading.level == 1 and not sections.is_near_a_heading(text)
         )
-        # A title may well name the account's address.
         self._section = sections.section_named(text)
+        # A title may well name the account's address.
         if (syntax.names_a_field(text) and not self._section) or ("@" in text and not is_title):
             raise ValueError("this rule is a heading. To turn it off, put <!-- --> around it.")
         self._strange = None if self._section or is_title else heading
@@ -140,7 +142,8 @@ class _Reader:
         is_wrapped = previous and line.indent > previous.indent and self._rules[-1].reason
         if is_wrapped and not (line.is_bullet or syntax.looks_like_rule(line.text)):
             return
-        if _is_prose(line) and not line.is_fenced:
+        goes_on = line.number == self._sentence_goes_on_at and line.text.endswith((".", ":"))
+        if (_is_prose(line) or (goes_on and _is_plain(line))) and not line.is_fenced:
             self._read_prose(line, section)
             return
         if line.is_fenced or line.text.startswith("|"):
@@ -161,6 +164,7 @@ class _Reader:
     def _read_prose(self, line: Line, section: Section) -> None:
         """A sentence among rules is a remark, unless it may be meant to keep mail."""
         text = line.text
+        self._sentence_goes_on_at = 0 if text.endswith((".", ":")) else line.number + 1
         if section in sections.REMOVING:
             if self._previous_rule and _MAKES_AN_EXCEPTION.search(text):
                 raise ValueError(
@@ -177,9 +181,14 @@ class _Reader:
             self._rules.append(Rule(Action.KEEP, Field.SUBJECT, words, line.number))
 
 
+def _is_plain(line: Line) -> bool:
+    is_marked = line.is_bullet or line.text.startswith(("`", '"', "“", "|"))
+    return not (is_marked or syntax.looks_like_rule(line.text))
+
+
 def _is_prose(line: Line) -> bool:
     text = line.text
-    if line.is_bullet or text.startswith(("`", '"', "“", "|")) or syntax.looks_like_rule(text):
+    if not _is_plain(line):
         return False
     fewest = _FEWEST_WORDS_OF_A_SENTENCE * (1 if text.rstrip("*_)").endswith(".") else 2)
     return text.endswith(":") or len(text.split()) >= fewest
