@@ -47,6 +47,7 @@ nav:
       - Obligations: user-guide/followups/obligations.md
       - Today: user-guide/followups/today.md
       - The digest: user-guide/followups/digest.md
+      - Triage rules: user-guide/triage/rules.md
   - Agents:
       - Tokens and doors: agents/index.md
       - Hermes Agent: agents/hermes.md

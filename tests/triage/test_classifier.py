@@ -3,10 +3,9 @@
 import json
 
 import pytest
-import typer
 from typer.testing import CliRunner
 
-from mailhold.cli.triage_headers import headers
+from mailhold.cli.triage import app
 from tests.support.outside_mail import outside_folder
 
 PAT = "From: Pat <Pat@x.test>\n"
@@ -17,12 +16,11 @@ INVITATION = (
     "Content-Type: text/calendar\n\nBEGIN:VCALENDAR\n--b--\n--a--\n"
 )
 
-app = typer.Typer(add_completion=False)
-app.command()(headers)
-
 
 def classified(raw, *arguments):
-    result = CliRunner().invoke(app, arguments, input=raw.encode(), catch_exceptions=False)
+    result = CliRunner().invoke(
+        app, ["headers", *arguments], input=raw.encode(), catch_exceptions=False
+    )
     return {**json.loads(result.stdout), "exit": result.exit_code}
 
 

@@ -65,6 +65,16 @@ def test_the_log_holds_no_body_code_or_link_and_is_private(tmp_path):
     assert log.stat().st_mode & 0o077 == 0
 
 
+@pytest.mark.parametrize(
+    ("text", "secret"),
+    [("Your password is hunter22", "hunter22"), (f"Key ghp_{'a1' * 18}", "a1a1")],
+)
+def test_no_file_holds_a_credential(tmp_path, text, secret):
+    write_all(tmp_path, text)
+    written = [path.read_text() for path in tmp_path.rglob("*.md")]
+    assert [("left out" in each, secret in each) for each in written] == [(True, False)] * 3
+
+
 def test_templates_hold_no_rule_and_never_replace_a_file(tmp_path):
     assert len(files.write_templates(tmp_path, ACCOUNT)) == 4
     fresh = load_rules(tmp_path)

@@ -7,12 +7,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from importlib import resources
+from itertools import chain
 from pathlib import Path
 from string import Template
 
 from mailhold.config import Account, Settings
 from mailhold.message.model import Message
 from mailhold.message.safe import SafeReader
+from mailhold.outbound.warnings.credentials import keys_in, passwords_in
 from mailhold.spans import clip
 from mailhold.triage import disk
 from mailhold.triage.markdown import code
@@ -182,6 +184,8 @@ def _row(*cells: str) -> str:
 
 
 def _inert(text: str) -> str:
+    if secret := next(chain(keys_in(text, ()), passwords_in(text, ())), None):
+        text = f"(left out, since it holds {secret.kind})"
     return code(clip(text, _MOST_CELL_CHARACTERS).translate(_INERT))
 
 
