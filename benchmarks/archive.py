@@ -36,9 +36,10 @@ QUERIES = {
 }
 
 
-def fill(dovecot, count):
+def fill(dovecot, count, days=365):
     mailbox, size = Mailbox(dovecot), 0
-    for each in mailgen.generate(count, end=datetime.now(UTC).date(), owner=mailbox.address):
+    today = datetime.now(UTC).date()
+    for each in mailgen.generate(count, end=today, days=days, owner=mailbox.address):
         dovecot.seed(mailbox.address, [each.raw], each.folder)
         size += len(each.raw)
     print(f"{count:,} mails, {size / 2**20:,.0f} MB", flush=True)

@@ -17,6 +17,8 @@ from mailhold.approvals.playground import Playground
 from mailhold.config import Settings
 from mailhold.doors import open_doors
 from mailhold.errors import Refused, SettingsError
+from mailhold.followups.obligations.schedule import obligation_jobs
+from mailhold.followups import loops
 from mailhold.outbound.courier import GRACE_SECONDS, Courier
 from mailhold.reviewer import Reviewer
 from mailhold.store import Store, health, locks
@@ -50,13 +52,14 @@ async def service(
         def is_ready() -> bool:
             return adapter._mailroom.is_ready
 
-        scheduled = _jobs(settings, store)
+        scheduled, is_level = _jobs(settings, store), adapter._mailroom.has_caught_up
         page = web.serve(reviewer, is_ready, playground)
         await stack.enter_async_context(page)
         parts: dict[str, Callable[[], Awaitable[object]]] = {
             "courier": Courier(settings, store).run,
+            "loops": partial(loops.keep_current, settings, store),
             **{name: partial(runner.run, reviewer, name) for name in settings.approvals.chats},
-            **{job.name: partial(jobs.keep_to_schedule, store, job, is_ready) for job in scheduled},
+            **{job.name: partial(jobs.keep_to_schedule, store, job, is_level) for job in scheduled},
         }
         running = [asyncio.create_task(tasks.supervise(*part)) for part in parts.items()]
         stack.push_async_callback(tasks.cancel, running, GRACE_SECONDS + 10)
@@ -69,18 +72,11 @@ async def service(
 
 def _jobs(settings: Settings, store: Store) -> list[jobs.Job]:
     scheduled: list[jobs.Job] = []
-    scheduled.append(jobs.Job("loops", jobs.every(minutes=10), partial(_loops, settings, store)))
     if settings.digest.is_on:
         from mailhold.followups.digest.job import digest_job
 
         scheduled.append(digest_job(settings, store))
-    return scheduled
-
-
-async def _loops(settings: Settings, store: Store) -> None:
-    from mailhold.followups import loops
-
-    await loops.catch_up(settings, store)
+    return scheduled + obligation_jobs(settings, store)
 
 
 def _built_in(adapter: EmailAdapter, store: Store, handler: Handler | None) -> BuiltIn:

@@ -1,13 +1,13 @@
 """`mailhold loops`"""
 
-import re
 from collections.abc import Callable, Coroutine
-from datetime import date, datetime, time, timedelta, tzinfo
+from datetime import datetime, tzinfo
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from mailhold.cli.options import Json
+from mailhold.cli.until import moment
 
 if TYPE_CHECKING:
     from mailhold.cli.desk import Desk
@@ -23,9 +23,8 @@ Party = Annotated[
 Everything = Annotated[
     bool, typer.Option("--all", help="Also snoozed, suggested, stale and ended loops.")
 ]
+_INCOMPLETE = "None was found, but not all mail is up to date, so there may be some."
 _TARGET = "An address, an @domain, or a thread: by a loop's id or a ref."
-_SPAN = re.compile(r"([0-9]{1,5}) ?(h|hours?|d|days?|w|weeks?)")
-_HOURS = {"h": 1, "d": 24, "w": 7 * 24}
 
 
 @app.callback(invoke_without_command=True)
@@ -50,7 +49,7 @@ def listing(
 
     who = None if party is None else _party(party)
     with open_desk(ctx.obj) as desk:
-        _check_freshness(desk)
+        is_current = _check_freshness(desk)
         read, settings = desk.reviewer.loops.read, desk.reviewer.settings
         found = desk.do(read(loops.history if everything else loops.open_loops, party=who))
         suggested = [] if as_json or everything or who else desk.do(read(loops.suggestions))
@@ -58,6 +57,8 @@ def listing(
         screen.print_json([loops.as_json(each) for each in found])
     elif found:
         _table(found, settings.zone, everything)
+    elif not is_current:
+        screen.say(_INCOMPLETE)
     else:
         screen.say(f"No loop is open with {who}." if who else "No loop is open.")
     if suggested:
@@ -73,7 +74,7 @@ def suggestions(ctx: typer.Context, as_json: Json = False) -> None:
     from mailhold.followups import loops
 
     with open_desk(ctx.obj) as desk:
-        _check_freshness(desk)
+        is_current = _check_freshness(desk)
         settings = desk.reviewer.settings
         found = desk.do(desk.reviewer.loops.read(loops.suggestions))
     if as_json:
@@ -87,7 +88,7 @@ def suggestions(ctx: typer.Context, as_json: Json = False) -> None:
     if found:
         screen.say(f"To make one count: {desk.command('loops confirm ID')}", "dim")
     else:
-        screen.say("No commitment waits to be confirmed.")
+        screen.say("No commitment waits to be confirmed." if is_current else _INCOMPLETE)
 
 
 @app.command("confirm")
@@ -120,7 +121,7 @@ def snooze(
     """Hide a loop for a while."""
 
     def act(owner: "OwnerLoops", by: str) -> Coroutine[Any, Any, "Loop"]:
-        return owner.snooze(loop_id, _moment(until, owner.settings.zone), by)
+        return owner.snooze(loop_id, moment(until, owner.settings.zone), by)
 
     _decide(ctx, as_json, "is snoozed", act)
 
@@ -190,8 +191,8 @@ def unmute(
         screen.say(f"Unmuted {_named(name)}.")
 
 
-def _check_freshness(desk: "Desk") -> None:
-    """Refuses where an empty list would only mean that no mail has been fetched."""
+def _check_freshness(desk: "Desk") -> bool:
+    """Whether every account is up to date. Refuses if none is."""
     from mailhold.cli import screen
     from mailhold.errors import Refused
     from mailhold.followups import loops
@@ -205,6 +206,7 @@ def _check_freshness(desk: "Desk") -> None:
         )
     for problem in (*state.problems, *desk.do(read(loops.blind_spots))):
         screen.note(f"Warning: {problem}")
+    return not state.problems
 
 
 def _decide(
@@ -268,15 +270,3 @@ def _party(text: str) -> str:
     except Refused:
         problem = "give an address, or a domain such as @example.com."
         raise typer.BadParameter(problem, param_hint="--with") from None
-
-
-def _moment(text: str, zone: tzinfo) -> datetime:
-    from mailhold import clock
-
-    if span := _SPAN.fullmatch(text.strip().lower()):
-        return clock.now() + timedelta(hours=int(span[1]) * _HOURS[span[2][0]])
-    try:
-        return datetime.combine(date.fromisoformat(text.strip().replace("/", "-")), time(), zone)
-    except ValueError:
-        problem = "give a span such as 4h, 3d or 2w, or a date such as 2027-01-31."
-        raise typer.BadParameter(problem, param_hint="UNTIL") from None

@@ -8,6 +8,7 @@ import structlog
 from mailhold import imap
 from mailhold.config import Account, Settings
 from mailhold.errors import MailholdError
+from mailhold.followups import loops
 from mailhold.inbound import backfill, keeping
 from mailhold.inbound.fetch import Fetcher
 from mailhold.inbound.ingest import Tally
@@ -53,6 +54,7 @@ async def sync_once(
 
     with Parsers(2) as parsers:
         await asyncio.gather(*(one(outcome, parsers) for outcome in outcomes))
+    await loops.catch_up(settings, store)
     await keeping.sweep(settings, store)
 
 

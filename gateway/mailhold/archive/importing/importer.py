@@ -10,12 +10,14 @@ from dataclasses import dataclass, field, replace
 from mailhold import clock, tasks
 from mailhold.archive.importing.found import Found, Skip
 from mailhold.config import Settings
+from mailhold.followups import loops
 from mailhold.inbound.fetch import BatchSize
 from mailhold.inbound.ingest import FULL_SPEED, GENTLE
 from mailhold.inbound.keeping import to_keep
 from mailhold.inbound.parsers import Parsers
 from mailhold.message.incoming import Mail
 from mailhold.outbound.sent import may_have_left
+from mailhold.outbound.warnings import mark_stale
 from mailhold.store import Store, Tx, drafts, imported, locks, messages
 
 _BATCHES_IN_HAND = 3
@@ -71,6 +73,7 @@ class Importer:
                     await in_hand[-1]
             finally:
                 await tasks.cancel(in_hand)
+        await loops.catch_up(self.settings, self.store)
 
     async def _keep(
         self,
@@ -88,7 +91,7 @@ class Importer:
         if before:
             await before
         started = time.monotonic()
-        new = await self.store.write(_store, self.account, kept) if kept else 0
+        new = await self.store.write(_store, self.settings, self.account, kept) if kept else 0
         self.tally.new += new
         self.tally.known += len(kept) - new
         self.tally.skipped[Skip.EXCLUDED] += len(batch) - len(kept)
@@ -116,8 +119,8 @@ def _not_ahead(mail: Mail, found: Found) -> Mail:
     return replace(mail, received_at=min(now, found.source.fallback or now))
 
 
-def _store(tx: Tx, account: str, batch: Sequence[_Parsed]) -> int:
-    """Returns how many were new. No draft is touched: a file is no proof that one was sent."""
+def _store(tx: Tx, settings: Settings, account: str, batch: Sequence[_Parsed]) -> int:
+    """Returns how many were new. No draft is settled: a file is no proof that one was sent."""
     ids = {key for each in batch if each.is_sent for key in _ids_of(each.mail)}
     ours = drafts.by_message_ids(tx, account, ids)
     recorded = {key for key, draft in ours.items() if draft.sent_ref and may_have_left(draft)}
@@ -128,10 +131,13 @@ def _store(tx: Tx, account: str, batch: Sequence[_Parsed]) -> int:
         and not (each.is_rebuilt and imported.is_synced(tx, account, each.mail.message))
     ]
     sent = [each.mail for each in wanted if each.is_sent]
-    new = len(messages.add(tx, account, sent, sent=True, on_server=False).new)
+    ours_added = messages.add(tx, account, sent, sent=True, on_server=False)
     # "Received" is only what we assume of a file, so it never changes a mail that we know.
     received = imported.unknown(tx, account, [each.mail for each in wanted if not each.is_sent])
-    return new + len(messages.add(tx, account, received, sent=False, on_server=False).new)
+    new = ours_added.new | messages.add(tx, account, received, sent=False, on_server=False).new
+    if news := new | ours_added.new_on_this_side:
+        mark_stale(tx, settings, news)
+    return len(new)
 
 
 def _ids_of(mail: Mail) -> list[str]:

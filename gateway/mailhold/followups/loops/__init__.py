@@ -5,7 +5,7 @@ These only read. What the owner may change is in `decisions`.
 
 from mailhold.followups.loops.listing import as_json, history, open_loops, suggestions
 from mailhold.followups.loops.syncs import blind_spots, freshness
-from mailhold.followups.loops.upkeep import catch_up
+from mailhold.followups.loops.upkeep import catch_up, keep_current
 
 __all__ = [
     "as_json",
@@ -13,6 +13,7 @@ __all__ = [
     "catch_up",
     "freshness",
     "history",
+    "keep_current",
     "open_loops",
     "suggestions",
 ]

@@ -34,15 +34,11 @@ class People:
 
     def is_noise(self, address: str) -> bool:
         is_listed = bool(self.noise) and not self.noise.isdisjoint(_names(address))
-        return is_listed or is_machine(address)
+        return is_listed or is_no_reply(address)
 
     def is_muted(self, address: str, thread_ref: str, at: datetime) -> bool:
         names = (thread_ref, *_names(address)) if self.muted else ()
         return any(self.muted[name] < at for name in names if name in self.muted)
-
-
-def is_machine(address: str) -> bool:
-    return is_no_reply(address)
 
 
 def sides_of(addresses: Iterable[str]) -> set[str]:

@@ -6,9 +6,10 @@ from typing import Any
 
 from mailhold.followups.digest_mark import is_digest
 from mailhold.followups.loops import promises, wording
-from mailhold.followups.loops.people import People, is_machine
+from mailhold.followups.loops.people import People
 from mailhold.followups.loops.turns import MAX_AGE, Promise, Trait, Turn, Voice
 from mailhold.message import quotes
+from mailhold.message.kinds import is_no_reply
 from mailhold.message.model import Kind, Mailbox, Message
 from mailhold.message.safe import SafeReader, is_withheld
 from mailhold.store.loops.mail import ReadingRow, ThreadMail
@@ -73,7 +74,7 @@ class Reader:
         # Someone else's mail that was moved to Sent is still theirs.
         if any(c.mail.is_sent and (is_own or not c.mail.is_received) for c in copies):
             return Voice.OURS if message.kind is Kind.HUMAN else Voice.NOBODY
-        if is_own or not sender or is_machine(sender):
+        if is_own or not sender or is_no_reply(sender):
             return Voice.NOBODY
         return _VOICES.get(message.kind, Voice.NOBODY)
 

@@ -45,19 +45,28 @@ class Finding:
         return loop_id(self.kind, self.turns[0], self.promise)
 
 
+@dataclass(frozen=True, slots=True)
+class Findings:
+    # Also those whose threshold has yet to pass.
+    open: Sequence[Finding]
+    # When each mail that waited got its answer, by the kind of loop and the mail's ref.
+    answered_at: Mapping[tuple[str, str], datetime]
+
+
 def loop_id(kind: LoopKind, first: Turn, promise: Promise | None = None) -> str:
-    named = f"{kind}\n{first.identity}\n{promise.place if promise else ''}"
+    # Without any id, each account's copy of a mail is a thread of its own.
+    mail = first.identity if first.message_id or first.parent_id else first.ref
+    named = f"{kind}\n{mail}\n{promise.place if promise else ''}"
     return hashlib.sha256(named.encode()).hexdigest()[:12]
 
 
 def find_loops(
     thread_ref: str, turns: Iterable[Turn], rules: Rules, settled: Sequence[Settled] = ()
-) -> list[Finding]:
-    """Also those whose threshold has yet to pass."""
+) -> Findings:
     thread = _Thread(thread_ref, rules, settled)
     for turn in in_order(turns):
         thread.take(turn)
-    return thread.findings()
+    return Findings(thread.findings(), thread.answered_at)
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +84,7 @@ class _Thread:
             LoopKind.NEEDS_REPLY: [],
             LoopKind.WAITING: [],
         }
+        self.answered_at: dict[tuple[str, str], datetime] = {}
         self._promised: list[_Open] = []
         # Those we wrote to, and those whom they brought in. Anyone else has only named an id.
         self._invited: set[str] = set()
@@ -125,7 +135,7 @@ class _Thread:
             # With no recipient in sight, they are all in Bcc.
             is_answer = not others or not reached.isdisjoint(map(side_of, askers))
         if is_answer:
-            asked.clear()
+            self._answer(LoopKind.NEEDS_REPLY, turn)
         self._keep_promises(turn, reached)
         addressed = [each for each in turn.to if each in others] or others
         if turn.has(Trait.ASKS):
@@ -134,13 +144,17 @@ class _Thread:
 
     def _take_theirs(self, turn: Turn, is_invited: bool) -> None:
         if is_invited:
-            self._unanswered[LoopKind.WAITING].clear()
+            self._answer(LoopKind.WAITING, turn)
         self._keep_promises(turn, {side_of(turn.sender)})
         if turn.voice is Voice.LIST or not any(map(self._people.is_own, turn.to)):
             return
         if turn.has(Trait.ASKS) or not turn.has(Trait.FORWARD):
             self._open(LoopKind.NEEDS_REPLY, turn, [turn.sender])
         self._open(LoopKind.COMMITMENT, turn, [turn.sender])
+
+    def _answer(self, kind: LoopKind, turn: Turn) -> None:
+        self.answered_at |= {(kind, each.turn.ref): turn.at for each in self._unanswered[kind]}
+        self._unanswered[kind].clear()
 
     def _keep_promises(self, turn: Turn, sides: set[str]) -> None:
         """The next word from whoever promised closes it, unless it only asks or puts off."""

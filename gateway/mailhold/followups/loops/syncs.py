@@ -12,21 +12,22 @@ STALE_AFTER = timedelta(hours=24)
 
 
 def freshness(tx: Tx, settings: Settings) -> Freshness:
-    """For an account that has never synced, its last import counts instead."""
+    """For an account that has never synced, a recent import is enough to give an answer."""
     failing = {h.name: h for h in health.everything(tx) if h.kind == health.ACCOUNT and not h.ok}
     problems, has_fresh = [], False
     for account in settings.accounts:
-        synced_at = folders.synced_at(tx, account.name)
-        at, name = synced_at or _imported_at(tx, account), account.name
-        if at is None:
-            if account.mailbox:
-                problems.append(f"The account '{name}' has never been synced.")
-        elif clock.now() - at > STALE_AFTER:
+        name, synced_at = account.name, folders.synced_at(tx, account.name)
+        at = synced_at or _imported_at(tx, account)
+        is_fresh = at is not None and clock.now() - at <= STALE_AFTER
+        has_fresh = has_fresh or is_fresh
+        if synced_at is None and account.mailbox:
+            problems.append(f"The account '{name}' has never been synced.")
+        elif at and not is_fresh:
             what = "was last synced" if synced_at else "last had mail imported"
             problems.append(f"The account '{name}' {what} on {_when(at, settings)}.")
-        else:
-            has_fresh = True
-        if (failure := failing.get(name)) and (synced_at is None or failure.since >= synced_at):
+        elif any(folder.lacks_recent for folder in folders.of_account(tx, name).values()):
+            problems.append(f"The account '{name}' has not fetched all of its recent mail yet.")
+        if failure := failing.get(name):
             since = _when(failure.since, settings)
             problems.append(f"The account '{name}' has failed since {since}: {failure.detail}")
     if not (has_fresh or problems):
@@ -50,8 +51,6 @@ def blind_spots(tx: Tx, settings: Settings) -> list[str]:
                 f"The account '{name}' has no Sent folder, so answers from your mail program are "
                 "not seen. Name the folder in folders.sent."
             )
-        elif any(folder.lacks_recent for folder in followed):
-            found.append(f"The account '{name}' has not fetched all of its recent mail yet.")
     return found
 
 

@@ -1,16 +1,18 @@
 """Keeps the stored loops equal to what the rules find, looking only at threads that changed."""
 
+import asyncio
 import hashlib
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime, timedelta
+from typing import NoReturn
 
-from mailhold import clock
+from mailhold import clock, tasks
 from mailhold.archive.record import permissions
 from mailhold.config import Settings
 from mailhold.followups.items import LoopKind
 from mailhold.followups.loops.people import People
 from mailhold.followups.loops.reading import Reader
-from mailhold.followups.loops.rules import Finding, Rules, Settled, find_loops, loop_id
+from mailhold.followups.loops.rules import Finding, Findings, Rules, Settled, find_loops, loop_id
 from mailhold.followups.loops.turns import MAX_AGE
 from mailhold.message.safe import SafeReader
 from mailhold.store import Store, Tx, facts
@@ -22,14 +24,27 @@ _SCOPE, _CURSOR = "loops", "cursor"
 IMPORTS = "loops-imported-at"
 # One transaction's share, so that an approval never waits long behind it.
 _IDS_AT_ONCE, _MAILS_AT_ONCE = 4000, 150
+_REST_SECONDS = 2
 
 
 async def catch_up(settings: Settings, store: Store) -> None:
     """Take in the mail that was stored since the last time. Call this before reading."""
-    behind = await store.read(_backlog, settings)
+    reached, behind = 0, await store.read(_backlog, settings)
     while behind:
         write = store.write if behind <= _MAILS_AT_ONCE else store.write_when_quiet
-        behind = await write(_step, settings)
+        reached, behind = await write(_step, settings, reached)
+
+
+async def keep_current(settings: Settings, store: Store) -> NoReturn:
+    """For the service, so that a reader finds little or nothing left to take in."""
+    with store.changes.listen() as changed:
+        await catch_up(settings, store)
+        while True:
+            await asyncio.sleep(_REST_SECONDS)
+            await tasks.wait(changed, None)
+            # Once the settings are edited, commands work by newer ones than the service.
+            if not await store.read(_is_kept_by_other_settings, settings):
+                await catch_up(settings, store)
 
 
 def thresholds(settings: Settings) -> dict[LoopKind, timedelta]:
@@ -66,22 +81,32 @@ def _cursor(tx: Tx, settings: Settings) -> int:
     return int(last_id) if basis == _basis(settings) else 0
 
 
+def _is_kept_by_other_settings(tx: Tx, settings: Settings) -> bool:
+    basis, _ = facts.get(tx, _SCOPE, _CURSOR) or (None, 0)
+    return basis not in (None, _basis(settings))
+
+
 def _backlog(tx: Tx, settings: Settings) -> int:
     unseen = mail.last_id(tx) - _cursor(tx, settings)
     return unseen or len(mail.changed_threads(tx, clock.now()))
 
 
-def _step(tx: Tx, settings: Settings) -> int:
-    """Returns how many mails are left. The cursor commits with the work, so no lock is needed."""
-    after, last = _cursor(tx, settings), mail.last_id(tx)
+def _step(tx: Tx, settings: Settings, reached: int) -> tuple[int, int]:
+    """Returns the last id taken in, and how many are left. The cursor commits with the work.
+
+    If someone has started over meanwhile, this pass goes on to its end and leaves the new one to
+    the next caller. Two processes with different settings would otherwise never finish.
+    """
+    cursor, last = _cursor(tx, settings), mail.last_id(tx)
+    after = max(cursor, reached)
     up_to = min(last, after + _IDS_AT_ONCE)
     news = mail.news(tx, after, up_to, MAX_AGE.total_seconds(), _MAILS_AT_ONCE)
     changed = mail.changed_threads(tx, clock.now()) if news.up_to == last else set()
     refresh(tx, settings, news.thread_refs | changed)
     if imported := mail.imports(tx, after, news.up_to):
         facts.put(tx, IMPORTS, {account: at.isoformat() for account, at in imported.items()})
-    facts.put(tx, _SCOPE, {_CURSOR: [_basis(settings), news.up_to]})
-    return last - news.up_to
+    facts.put(tx, _SCOPE, {_CURSOR: [_basis(settings), news.up_to if cursor == after else 0]})
+    return news.up_to, last - news.up_to
 
 
 def _refresh(tx: Tx, settings: Settings, rules: Rules, thread_refs: Sequence[str]) -> None:
@@ -114,13 +139,13 @@ def _settled(known: Collection[LoopRow]) -> list[Settled]:
 def _reconciled(
     settings: Settings,
     thread: Sequence[ThreadMail],
-    found: Sequence[Finding],
+    found: Findings,
     before: dict[str, LoopRow],
     now: datetime,
 ) -> Iterator[LoopRow]:
     """Every row of the thread, as it should be now."""
     left, thread_ref = dict(before), thread[0].mail.thread_ref
-    for finding in found:
+    for finding in found.open:
         row = _row(settings, thread, finding)
         if old := left.get(row.id):
             if old.state in (State.DONE, State.DROPPED):
@@ -139,7 +164,8 @@ def _reconciled(
         yield row
     for row in left.values():
         if row.state == State.OPEN:
-            yield row._replace(thread_ref=thread_ref, state=State.CLOSED, ended_at=now)
+            ended_at = found.answered_at.get((row.kind, row.ref), now)
+            yield row._replace(thread_ref=thread_ref, state=State.CLOSED, ended_at=ended_at)
         else:
             yield row._replace(thread_ref=thread_ref)
 

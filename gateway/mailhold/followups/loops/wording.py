@@ -20,8 +20,8 @@ _CALENDAR_SUBJECT = re.compile(
 # How Google Calendar ends a subject.
 _CALENDAR_TIME = re.compile(r" @ .*\d")
 _SIGNATURE = re.compile(r"^-- ?$", re.M)
-# Not the one in `a?b=c` or `<?xml`.
-_QUESTION_MARK = re.compile(r"(?<!<)\?(?![a-zA-Z0-9=&_])|(?<=[a-z])\?(?=[A-Z][a-z]* )|[？؟¿]")
+# Not the one in `a?b=c` or `<?xml ?>`.
+_QUESTION_MARK = re.compile(r"(?<!<)\?(?![a-zA-Z0-9=&_>])|(?<=[a-z])\?(?=[A-Z][a-z]* )|[？؟¿]")
 _WORD = re.compile(r"[^\W_]+(?:['’][^\W_]+)?|[👍🙏]")
 _THANKS = frozenset(
     "thanks thank thankyou thx ty tks cheers appreciated appreciate danke dank dankeschön merci "
