@@ -9,7 +9,9 @@ from mailhold.approvals.approving import load_card_for
 from mailhold.config import load_settings
 from mailhold.errors import Refused, SettingsError, Unconfirmed
 from mailhold.message.compose import Letter
+from mailhold.outbound.states import Step
 from mailhold.reviewer import Edit, Person
+from mailhold.store import drafts
 from tests.support.rig import OWNER, mail_seen_by
 
 ANN, ANN_ELSEWHERE, BO = Person("web", "ann"), Person("terminal", "ann"), Person("web", "bo")
@@ -79,6 +81,15 @@ async def test_a_click_from_before_a_request_for_changes_does_not_approve_again(
         await approve(team, draft, ANN, round=1)
     await approve(team, draft, ANN)
     assert (await team.reviewer.undo(draft.id, ANN)).comment == "Shorter"
+
+
+async def test_a_write_from_before_the_first_approval_was_taken_back_changes_nothing(team):
+    draft = await team.hold()
+    half = await approve(team, draft, ANN)
+    await team.reviewer.undo(draft.id, ANN)
+    with pytest.raises(Refused, match="changed in the meantime"):
+        await team.store.write(drafts.move, half, Step.APPROVE, str(BO))
+    assert (await team.reviewer.draft(draft.id)).state == "held"
 
 
 async def test_an_outsider_cannot_overturn_what_an_approver_decided(team):

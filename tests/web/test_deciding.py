@@ -150,6 +150,24 @@ async def test_each_entry_that_is_out_of_date_fails_alone(home):
     assert await states(home) == ["held", "held", "rejected", "held", "approved"]
 
 
+async def test_a_draft_that_comes_back_as_it_is_judged_does_not_go_together(home, monkeypatch):
+    draft, load = await routine(home), together.load_card_for
+
+    async def overtaken(*arguments):
+        card = await load(*arguments)
+        await home.approve(draft)
+        await home.reviewer.undo(draft.id, OWNER)
+        return card
+
+    monkeypatch.setattr(together, "load_card_for", overtaken)
+    async with client_of(home) as client:
+        # The round that was judged, and then one that nobody has seen.
+        for round in (1, 3):
+            answer = await approve_together(client, f"{draft.id}.{round}.{draft.digest}")
+            assert "come back" in outcomes(answer)[1]
+    assert await states(home) == ["held"]
+
+
 async def test_too_many_none_or_a_malformed_entry_approves_nothing(home, monkeypatch):
     monkeypatch.setattr(together, "MOST_TOGETHER", 2)
     entries = [entry(await routine(home)) for _ in range(3)]
