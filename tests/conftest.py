@@ -10,7 +10,12 @@ from tests.support.dovecot import Dovecot, Mailbox
 from tests.support.needs import missing
 from tests.support.smtp import SmtpSink
 
-pytest_plugins = ["tests.support.chats.fixtures", "tests.support.clock", "tests.support.rig"]
+pytest_plugins = [
+    "tests.support.chats.fixtures",
+    "tests.support.clock",
+    "tests.support.digests",
+    "tests.support.rig",
+]
 
 settings.register_profile(
     "repeatable",

@@ -37,6 +37,10 @@ class Mailroom:
     def is_ready(self) -> bool:
         return bool(self._tasks) and all(watcher.is_watching for watcher in self._watchers)
 
+    def has_caught_up(self) -> bool:
+        """Whether the mail that came while we were away is stored."""
+        return self.is_ready and all(watcher.has_synced for watcher in self._watchers)
+
     def set_consumer(self, name: str, consume: Consumer) -> None:
         is_first = self._consumer is None
         # Before anything is fetched, or the first mails would be owed to nobody.

@@ -39,6 +39,7 @@ class Watcher:
         self._failures = 0
         self._last_error: str | None = None
         self.is_watching = False
+        self.has_synced = False
         # Set once the first connection has either worked or failed.
         self.has_tried = asyncio.Event()
 
@@ -81,6 +82,7 @@ class Watcher:
                 if loop.time() >= check_at:
                     before = sync.problems
                     await sync.everything()
+                    self.has_synced = True
                     for name in sync.problems.keys() - before.keys():
                         log.warning(
                             "a folder is left out",

@@ -93,7 +93,11 @@ def _matters(
                 it = matter(entry.thread_ref, section)
                 it.obligations, it.loops, it.drafts = entry.obligations, entry.loops, waiting
     for mail in signatures.pending(tx, settings):
-        matter(mail.thread_ref, "signatures").to_sign.append(mail.ref)
+        it = matter(mail.thread_ref, "signatures")
+        it.to_sign.append(mail.ref)
+        if not it.obligations:
+            # What it needs is a signature, and no reply.
+            it.section, it.loops = "signatures", []
     for promise in loops.suggestions(tx, settings):
         matter(promise.thread_ref, "commitments").promises.append(promise)
     for arrival in from_people:

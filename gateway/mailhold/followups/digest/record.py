@@ -28,7 +28,7 @@ class Record:
         return replace(self, done_at=at.astimezone(settings.zone))
 
     def arrived(self, mark: Mark, settings: Settings) -> "Record":
-        is_counted = self.done_at is not None and self.done_at >= mark.at
+        is_counted = self.done_at == mark.at
         return Record(mark, self.done_at if is_counted else mark.at.astimezone(settings.zone))
 
     def is_due(self, settings: Settings, *, keeps_time: bool) -> bool:

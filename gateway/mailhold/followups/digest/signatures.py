@@ -25,8 +25,8 @@ _ENDS = re.compile(
     r"|\b(?:has been|was|is) (?:completed|signed|voided|declined|cancell?ed)\b.*"
 )
 _AROUND_THE_NAME = re.compile(
-    rf"{_ENDS.pattern}|reminder:|complete with docusign:|please (?:docusign|sign):?"
-    r"|signature requested on|signature requested by .*|\A.* sent you |via pandadoc|\Adocument "
+    rf"{_ENDS.pattern}|\A.* sent you |reminder:|complete with docusign:|please (?:docusign|sign):?"
+    r"|signature requested on|signature requested by .*|via pandadoc|\Adocument "
 )
 
 

@@ -116,10 +116,10 @@ class Wording:
             yield _Point(note, each.source_id, who=None if each.account else each.sender_key)
         for loop in sorted(matter.loops, key=lambda loop: not loop.is_ours):
             yield _Point(self._note_of(loop), loop.ref, loop.quote, loop.counterparty)
-        for draft in matter.drafts:
-            yield _Point(_DRAFT_NOTES[draft.state], draft.parent_ref)
         for ref in matter.to_sign:
             yield _Point("Asks for your signature", ref)
+        for draft in matter.drafts:
+            yield _Point(_DRAFT_NOTES[draft.state], draft.parent_ref)
         for loop in matter.promises:
             note = f"{self._note_of(loop)}. Not confirmed yet"
             yield _Point(note, loop.ref, loop.quote, loop.counterparty)
