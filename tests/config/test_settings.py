@@ -167,6 +167,7 @@ def test_the_reference_has_a_row_for_every_key():
         "Models and the responder": "",
         "Under `loops`": "loops.",
         "Under `digest`": "digest.",
+        "Under `obligations`": "obligations.",
     }
     listed = set()
     for heading, prefix in prefixes.items():

@@ -17,6 +17,7 @@ from mailhold.config.home import CONFIG_FILE
 from mailhold.errors import SettingsError
 from mailhold.logs import default_logging
 from mailhold.reviewer import Person, Reviewer
+from mailhold.store import Store
 
 if TYPE_CHECKING:
     from mailhold.approvals.card import Card
@@ -28,6 +29,7 @@ T = TypeVar("T")
 class Desk:
     reviewer: Reviewer
     person: Person
+    store: Store
 
     def do(self, call: Coroutine[Any, Any, T]) -> T:
         """Commands stay outside the event loop, where Ctrl-C at a prompt simply interrupts."""
@@ -54,7 +56,7 @@ def open_desk(home: str | None) -> Iterator[Desk]:
             )
         screen.note(f"{settings.home} had no store, so an empty one is being made.")
     with contextlib.closing(holding.open_store(settings)) as store:
-        yield Desk(Reviewer(settings, store), Person("terminal", user_name()))
+        yield Desk(Reviewer(settings, store), Person("terminal", user_name()), store)
 
 
 def command_for(home: Path, words: str) -> str:

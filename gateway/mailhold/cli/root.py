@@ -23,6 +23,7 @@ from mailhold.cli import (
     inspect,
     loops,
     mcp,
+    obligations,
     sandbox,
     search,
     service,
@@ -43,6 +44,7 @@ _SECTIONS = {
     "Archive": ("sync", "import", "search", "show", "release", "inspect"),
     "Follow up": (
         "loops",
+        "obligations",
         "digest",
     ),
     "Triage": ("triage",),
@@ -89,6 +91,7 @@ app.command("resume")(status.resume)
 app.add_typer(drafts.app, name="drafts")
 app.add_typer(unanswered.app, name="unanswered")
 app.add_typer(loops.app, name="loops")
+app.add_typer(obligations.app, name="obligations")
 app.add_typer(triage.app, name="triage")
 app.add_typer(agents.app, name="agents")
 app.add_typer(hermes.app, name="hermes")

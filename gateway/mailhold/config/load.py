@@ -77,6 +77,9 @@ def _load(home: Path, environ: Mapping[str, str], reads_only: bool) -> Settings:
     elif switch and document.approvals.chats:
         _require_explicit_release(document, places)
     _check_responder(document, places)
+    if document.obligations.judge and not document.models:
+        problem = "needs a model. Add one under models, with its base_url and name"
+        raise SettingsError(places.describe(("obligations", "judge"), problem))
     email = document.platforms.email
     # The variables' account leads, so that adding one in the file does not change the default.
     keys = sorted(email.accounts, key=lambda key: has_default or key != DEFAULT_ACCOUNT)
@@ -97,6 +100,7 @@ def _load(home: Path, environ: Mapping[str, str], reads_only: bool) -> Settings:
         responder=document.responder,
         digest=document.digest,
         obligations=document.obligations,
+        triage=document.triage,
         log_level=document.log_level,
         store_path=absolute(document.store.url.partition(":///")[2], home),
     )
@@ -104,6 +108,11 @@ def _load(home: Path, environ: Mapping[str, str], reads_only: bool) -> Settings:
         for problem in settings.team.problems(account.name):
             where = places.of((*ACCOUNTS, key, "approvals"))
             raise SettingsError(f"{where}: the account '{account.name}' {problem}.")
+    if (chosen := settings.triage.accounts) is not None:
+        names = [account.name for account in settings.accounts if account.mailbox]
+        if not (chosen and set(chosen) <= set(names)):
+            problem = f"must name accounts with a mailbox ({', '.join(names)}), or be left out"
+            raise SettingsError(places.describe(("triage", "accounts"), problem))
     for key, problem in digest_problems(settings):
         raise SettingsError(places.describe(("digest", key), problem))
     return settings

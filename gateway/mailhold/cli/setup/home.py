@@ -11,6 +11,7 @@ from mailhold.cli.setup.template import PASSWORD_FILE, config_text
 from mailhold.config import Mode, check_admission, load_settings, make_home
 from mailhold.config.home import CONFIG_FILE, absolute
 from mailhold.errors import Refused, SettingsError
+from mailhold.followups.memory.starter import write_templates
 
 _HOW_TO_APPROVE = "To be able to approve drafts, set release to smtp or drafts."
 
@@ -49,6 +50,7 @@ def write_home(home: Path, answers: Answers) -> list[Path]:
         (home / PASSWORD_FILE).parent.mkdir(0o700, exist_ok=True)
         for file in files:
             (trial / file).replace(home / file)
+    write_templates(home)
     return [home / file for file in files]
 
 

@@ -78,6 +78,21 @@ class Memory:
             "problems": self.problems[:10],
         }
 
+    def uses(self) -> dict[str, str]:
+        """By page, what it is taken for."""
+        named = {
+            "index": self.index,
+            "priorities": self.priorities,
+            "preferences": self.preferences,
+        }
+        found = {page.path: use for use, page in named.items() if page}
+        for page in self.aims:
+            found[page.path] = "live" if self._is_live(page) else "stale, closing or a vision"
+        for key, page in sorted(self.people.items()):
+            said = found.get(page.path, f"importance {self.importance(key) or 'not given'}")
+            found[page.path] = f"{said}, {key}"
+        return found
+
     def _is_live(self, page: Page) -> bool:
         is_closing = any(_CLOSING.match(page.fields.get(key, "")) for key in ("status", "health"))
         is_vision = Path(page.path).stem.lower() == "vision"

@@ -10,7 +10,7 @@ from mailhold.followups.obligations import tiers
 from mailhold.followups.obligations.showing import plain
 from mailhold.message.characters import one_line
 from mailhold.store import Store, Tx
-from mailhold.store.obligations import items, rows
+from mailhold.store.obligations import rows
 from mailhold.store.obligations.rows import USER, Row, Status
 
 _LONGEST_REASON = 500
@@ -50,10 +50,6 @@ class Corrections:
         return await self._make(
             name, by, "snoozed" if until else "unsnoozed", "snoozed_until", until
         )
-
-    async def retry(self) -> int:
-        """Gives the items that were set aside to the next slice, and counts them."""
-        return await self.store.write(items.put_back)
 
     async def _make(
         self,

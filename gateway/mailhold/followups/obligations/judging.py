@@ -91,7 +91,7 @@ class Judging:
 def _set_aside(tx: Tx, pass_: Pass, source_id: str, problem: str) -> None:
     if pass_ is Pass.INTAKE:
         items.set_state(tx, [source_id], ItemState.SET_ASIDE, problem)
-        result = "It was set aside: see mailhold obligations list --set-aside."
+        result = "It was set aside: see mailhold obligations unjudged."
     else:
         # It stays open, and goes to the back of the queue.
         rows.change(tx, rows.named(tx, [source_id])[0], reviewed_at=clock.now())

@@ -82,7 +82,9 @@ def _patterns(corrected: list[tuple[Row, str]], settings: Settings) -> dict[str,
 
     def by_kind(row: Row) -> str | None:
         what = "Slack messages" if row.source == SLACK else "Mails"
-        return row.kind and f"{what} that ask for {'an' if row.kind == 'action' else 'a'} {row.kind}"
+        return (
+            row.kind and f"{what} that ask for {'an' if row.kind == 'action' else 'a'} {row.kind}"
+        )
 
     findings: dict[str, str] = {}
     group_of: Callable[[Row], str | None]

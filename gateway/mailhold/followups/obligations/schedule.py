@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from mailhold import jobs
 from mailhold.config import Settings
+from mailhold.errors import MailholdError
 from mailhold.followups.obligations.collecting import has_begun
 from mailhold.followups.obligations.envelope import Pass
 from mailhold.store import Store
@@ -28,10 +29,19 @@ def obligation_jobs(settings: Settings, store: Store) -> list[jobs.Job]:
     async def judge(pass_: Pass) -> None:
         await judging().run(pass_)
 
-    async def read_slack() -> None:
+    async def intake() -> None:
         from mailhold.followups.obligations.slack import collect_slack
 
-        await collect_slack(settings, store)
+        failure = None
+        if chosen.slack:
+            try:
+                await collect_slack(settings, store)
+            except MailholdError as error:
+                failure = error
+        if chosen.judge:
+            await judge(Pass.INTAKE)
+        if failure:
+            raise failure
 
     async def learn() -> None:
         from mailhold.followups.obligations import learning
@@ -40,9 +50,10 @@ def obligation_jobs(settings: Settings, store: Store) -> list[jobs.Job]:
             await learning.learn(settings, store)
 
     often, seldom = jobs.every(minutes=chosen.intake_minutes), jobs.every(hours=chosen.review_hours)
-    scheduled = [jobs.Job("slack-intake", often, read_slack)] if chosen.slack else []
+    scheduled = []
+    if chosen.slack or chosen.judge:
+        scheduled.append(jobs.Job("obligations-intake", often, intake))
     if chosen.judge:
-        scheduled.append(jobs.Job("obligations-intake", often, partial(judge, Pass.INTAKE)))
         scheduled.append(jobs.Job("obligations-review", seldom, partial(judge, Pass.REVIEW)))
     # Through the HTTP door, an agent may begin to judge at any time.
     if scheduled or settings.doors.http or store.read_now(has_begun):

@@ -12,14 +12,14 @@ from mailhold.config import Settings
 from mailhold.config.obligations import LARGEST_SLICE
 from mailhold.errors import Refused
 from mailhold.followups.memory import Memory, read_memory
-from mailhold.followups.obligations import collecting
+from mailhold.followups.obligations import collecting, stalls
 from mailhold.followups.obligations.envelope import Pass
-from mailhold.followups.obligations.judges import Judge
+from mailhold.followups.obligations.judges import MODEL, Judge
 from mailhold.followups.obligations.showing import Seen, item_json, plain, row_json, seen_by
 from mailhold.store import Store, Tx, facts, health
 from mailhold.store.obligations import items, rows
 from mailhold.store.obligations.items import EMAIL, SLACK, ItemState
-from mailhold.store.obligations.rows import Row, Status
+from mailhold.store.obligations.rows import Row
 
 MOST_OPEN, MOST_RESOLVED = 40, 20
 SLACK_OUTCOME = "slack-outcome"
@@ -61,8 +61,13 @@ async def take_slice(
     shown, handed = await store.read(
         _read, settings, judge, memory, Pass(pass_), limit, reviewed_before
     )
-    await store.write(set_last_slice, judge, handed)
+    await store.write(_hand_over, judge, handed)
     return shown
+
+
+def slack_outcome(tx: Tx) -> dict[str, Any]:
+    never_read = {"exit": 0, "error": None, "incomplete_coverage": True}
+    return facts.get(tx, collecting.SCOPE, SLACK_OUTCOME) or never_read
 
 
 def last_slice(tx: Tx, judge: Judge) -> Handed | None:
@@ -84,6 +89,13 @@ def keep_cursor(tx: Tx, judge: Judge, cursor: dict[str, str]) -> None:
     facts.put(tx, _CURSORS, {judge.name: [*others, cursor][-_MOST_CURSORS:]})
 
 
+def _hand_over(tx: Tx, judge: Judge, handed: Handed) -> None:
+    set_last_slice(tx, judge, handed)
+    # The configured model's failures are seen, and dealt with as they happen.
+    if judge is not MODEL:
+        stalls.note_handed(tx, judge, handed.pass_, list(handed.revisions))
+
+
 def _read(
     tx: Tx,
     settings: Settings,
@@ -101,18 +113,23 @@ def _read(
         found = _rows_within_reach(tx, judge, some, most)
         return [{name: getattr(row, name) for name in _IN_BRIEF} for row, _ in found]
 
+    stall = stalls.as_of_now(tx, judge, pass_)
+    limit, resting = stall.size(limit), stall.resting
     shown: dict[str, Any]
     if pass_ is Pass.INTAKE:
-        pending = _pending(tx, judge, limit)
+        oldest = _pending(tx, judge, limit + len(resting))
+        pending = ([it for it in oldest if it.item.source_id not in resting] or oldest)[:limit]
         revisions = {seen.item.source_id: 0 for seen in pending}
-        resolved = rows.closed_rows(tx, (Status.DONE, Status.IGNORED), LARGEST_SLICE)
+        resolved = rows.closed_rows(tx, LARGEST_SLICE)
         shown = {
             "slice": [message(seen) for seen in pending],
             "open_obligations": in_brief(rows.open_rows(tx), MOST_OPEN),
             "recently_resolved": in_brief(resolved, MOST_RESOLVED),
         }
     else:
-        batch = _rows_within_reach(tx, judge, _due_for_review(tx, reviewed_before), limit)
+        due = _due_for_review(tx, reviewed_before)
+        due = [row for row in due if row.source_id not in resting] or due
+        batch = _rows_within_reach(tx, judge, due, limit)
         revisions = {row.source_id: row.revision for row, _ in batch}
         shown = {"slice": [_for_review(row, message(seen)) for row, seen in batch]}
     collected = _collected(tx, settings, judge)
@@ -142,7 +159,7 @@ def _due_for_review(tx: Tx, before: datetime | None) -> list[Row]:
     def last_judged(row: Row) -> datetime:
         return row.reviewed_at or row.created_at
 
-    awake = [row for row in rows.open_rows(tx) if not row.is_snoozed]
+    awake = [row for row in rows.open_rows(tx) if row.is_awake]
     return sorted(
         (row for row in awake if not before or last_judged(row) < before), key=last_judged
     )
@@ -179,6 +196,5 @@ def _collected(tx: Tx, settings: Settings, judge: Judge) -> list[dict[str, Any]]
         {"name": EMAIL, "exit": int(is_failing), "error": "SyncFailed" if is_failing else None}
     ]
     if settings.obligations.slack and judge.sees_private:
-        outcome = facts.get(tx, collecting.SCOPE, SLACK_OUTCOME)
-        found.append({"name": SLACK, **(outcome or {"exit": 0, "incomplete_coverage": True})})
+        found.append({"name": SLACK, **slack_outcome(tx)})
     return found

@@ -5,7 +5,7 @@ import asyncio
 from mailhold import clock
 from mailhold.archive.record import permissions
 from mailhold.config import Settings
-from mailhold.followups.obligations import slices, tiers, wording
+from mailhold.followups.obligations import slices, stalls, tiers, wording
 from mailhold.followups.obligations.envelope import (
     RANKED,
     Envelope,
@@ -74,6 +74,7 @@ def _apply(tx: Tx, settings: Settings, judge: Judge, envelope: Envelope) -> dict
     if envelope.cursor:
         slices.keep_cursor(tx, judge, envelope.cursor)
     slices.set_last_slice(tx, judge, None)
+    stalls.note_answered(tx, judge, envelope.pass_)
     return counts
 
 

@@ -56,6 +56,10 @@ class Row:
     def is_snoozed(self) -> bool:
         return self.snoozed_until is not None and self.snoozed_until > clock.now()
 
+    @property
+    def is_awake(self) -> bool:
+        return self.status == Status.OPEN and not self.is_snoozed
+
 
 @dataclass(frozen=True, slots=True)
 class Event:
@@ -83,9 +87,10 @@ def open_rows(tx: Tx) -> list[Row]:
     return _matching(tx, obligations.c.status == Status.OPEN, obligations.c.global_rank)
 
 
-def closed_rows(tx: Tx, statuses: Collection[str], limit: int | None = None) -> list[Row]:
+def closed_rows(tx: Tx, limit: int) -> list[Row]:
     """The last closed first."""
-    return _matching(tx, obligations.c.status.in_(statuses), obligations.c.updated_at.desc(), limit)
+    is_closed = obligations.c.status.in_((Status.DONE, Status.IGNORED))
+    return _matching(tx, is_closed, obligations.c.updated_at.desc(), limit)
 
 
 def named(tx: Tx, names: Collection[str]) -> list[Row]:

@@ -31,6 +31,8 @@ class Place:
     reached: str | None = None
     # Threads with news, each with the last of its replies that was read.
     threads: dict[str, str] = field(default_factory=dict)
+    # The owner's last word by thread, or by "" in a DM itself. What it answers may be read later.
+    answered: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(slots=True)
@@ -89,27 +91,19 @@ class Reader:
         """A page's items and the place after it commit together."""
         news = [message for message in page if _is_after(message["ts"], place.cursor)]
         found = [await self.sieve.item(channel, message, is_direct=is_direct) for message in news]
-        replies = [
-            (None if is_direct and thread in (None, ts) else thread or ts, time_of(ts))
-            for message in filter(self.sieve.is_owners, news)
-            for thread, ts in [(message.get("thread_ts"), message["ts"])]
-        ]
+        for message in filter(self.sieve.is_owners, news):
+            ts, thread = message["ts"], message.get("thread_ts") or message["ts"]
+            where = "" if is_direct and thread == ts else thread
+            place.answered[where] = max(ts, place.answered.get(where, ts), key=Decimal)
         kept = [item for item in found if item]
-        self.new += await self.store.write(_keep, self.scope, channel, kept, replies, asdict(place))
+        self.new += await self.store.write(_keep, self.scope, channel, kept, place)
 
 
-def _keep(
-    tx: Tx,
-    scope: str,
-    channel: str,
-    found: list[Item],
-    replies: list[tuple[str | None, datetime]],
-    place: dict[str, Any],
-) -> int:
+def _keep(tx: Tx, scope: str, channel: str, found: list[Item], place: Place) -> int:
     new = items.add(tx, found)
-    for thread_ts, at in replies:
-        items.note_owner_reply(tx, channel, thread_ts, at)
-    facts.put(tx, scope, {channel: place})
+    for thread_ts, ts in place.answered.items():
+        items.note_owner_reply(tx, channel, thread_ts or None, time_of(ts))
+    facts.put(tx, scope, {channel: asdict(place)})
     return new
 
 

@@ -1,0 +1,231 @@
+"""`mailhold obligations`: the list, and the owner's corrections."""
+
+from collections.abc import Callable, Coroutine
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from mailhold.cli import obligations_jobs
+from mailhold.cli.options import Json
+
+if TYPE_CHECKING:
+    from mailhold.cli.desk import Desk
+    from mailhold.followups.obligations.corrections import Corrections
+    from mailhold.store.obligations.rows import Row
+
+app = typer.Typer()
+
+Name = Annotated[str, typer.Argument(metavar="ID", help="As `obligations` shows it, or a ref.")]
+Everything = Annotated[bool, typer.Option("--all", help="Also snoozed, done and ignored ones.")]
+_MOST_CLOSED, _MOST_SET_ASIDE = 200, 1000
+
+
+@app.callback(invoke_without_command=True)
+def _default(ctx: typer.Context, everything: Everything = False, as_json: Json = False) -> None:
+    """Rank what mail and Slack ask of you, with a model or an agent."""
+    if not ctx.invoked_subcommand:
+        listing(ctx, everything, as_json)
+    elif everything or as_json:
+        ctx.fail(f"Options go after `{ctx.invoked_subcommand}`.")
+
+
+@app.command("list")
+def listing(ctx: typer.Context, everything: Everything = False, as_json: Json = False) -> None:
+    """List the open obligations by rank. The same as `obligations` alone."""
+    from mailhold.cli import screen
+    from mailhold.cli.desk import open_desk
+    from mailhold.followups.obligations.showing import row_json
+    from mailhold.store.obligations import rows
+
+    with open_desk(ctx.obj) as desk:
+        found = [row for row in desk.store.read_now(rows.open_rows) if everything or row.is_awake]
+        if everything:
+            found += desk.store.read_now(rows.closed_rows, _MOST_CLOSED)
+        if as_json:
+            screen.print_json([row_json(row) for row in found])
+        elif found:
+            heads = ("ID", "RANK", "TIER", "TITLE", "FROM")
+            screen.table(heads, [_cells(row) for row in found])
+        else:
+            screen.say("No obligation is on the list.")
+        _tell_what_is_missing(desk)
+
+
+@app.command("show")
+def show(ctx: typer.Context, name: Name, as_json: Json = False) -> None:
+    """Show one obligation, and what has happened to it."""
+    from dataclasses import asdict
+
+    from mailhold.cli import screen
+    from mailhold.cli.desk import open_desk
+    from mailhold.followups.obligations.corrections import find
+    from mailhold.followups.obligations.showing import plain, row_json
+    from mailhold.store.obligations import rows
+
+    with open_desk(ctx.obj) as desk, obligations_jobs.exiting_with_3():
+        row, zone = desk.store.read_now(find, name), desk.reviewer.settings.zone
+        events = desk.store.read_now(rows.events_of, row.id)
+    if as_json:
+        history = [{key: plain(value) for key, value in asdict(it).items()} for it in events]
+        screen.print_json(row_json(row) | {"events": history})
+        return
+    fields = {
+        "Title": row.title,
+        "Context": row.context,
+        "Why": row.urgency_reason,
+        "Tier": _standing(row) + (f", rank {row.global_rank}" if row.global_rank else ""),
+        "Until": row.is_snoozed and row.snoozed_until and screen.when(row.snoozed_until, zone),
+        "Work": ", ".join(filter(None, (row.kind, row.est_effort))),
+        "From": f"{row.sender_key}, {screen.when(row.event_at, zone)}",
+        "Message": row.permalink or desk.command(f"show {row.source_id}"),
+        "History": "\n".join(f"{screen.when(it.at, zone)}  {it.type} by {it.by}" for it in events),
+    }
+    for label, text in fields.items():
+        if text:
+            screen.field(label, text)
+
+
+@app.command("done")
+def done(ctx: typer.Context, name: Name, as_json: Json = False) -> None:
+    """Close one for good."""
+    _correct(ctx, name, as_json, lambda owner, by: owner.done(name, by))
+
+
+@app.command("ignore")
+def ignore(
+    ctx: typer.Context,
+    name: Name,
+    reason: Annotated[
+        str | None, typer.Option("--reason", metavar="TEXT", help="Kept in its history.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Take one off the list."""
+    _correct(ctx, name, as_json, lambda owner, by: owner.ignore(name, by, reason))
+
+
+@app.command("unignore")
+def unignore(ctx: typer.Context, name: Name, as_json: Json = False) -> None:
+    """Put an ignored one back."""
+    _correct(ctx, name, as_json, lambda owner, by: owner.unignore(name, by))
+
+
+@app.command("priority")
+def priority(
+    ctx: typer.Context,
+    name: Name,
+    tier: Annotated[
+        Literal["high", "medium", "low", "auto"],
+        typer.Argument(metavar="TIER", help="high, medium or low; auto takes the pin away."),
+    ],
+    as_json: Json = False,
+) -> None:
+    """Pin one to a tier."""
+    pin = None if tier == "auto" else tier
+    _correct(ctx, name, as_json, lambda owner, by: owner.priority(name, by, pin))
+
+
+@app.command("snooze")
+def snooze(
+    ctx: typer.Context,
+    name: Name,
+    until: Annotated[
+        str, typer.Argument(metavar="[UNTIL]", help="4h, 3d, 2w, a date, or off. Default: 1d.")
+    ] = "1d",
+    as_json: Json = False,
+) -> None:
+    """Hide one for a while."""
+    from mailhold.cli.until import moment
+    from mailhold.config import load_settings
+
+    zone = load_settings(ctx.obj, check_senders=False, reads_only=True).zone
+    end = None if until.lower() == "off" else moment(until, zone)
+    _correct(ctx, name, as_json, lambda owner, by: owner.snooze(name, by, end))
+
+
+@app.command("unjudged")
+def unjudged(
+    ctx: typer.Context,
+    retry: Annotated[bool, typer.Option("--retry", help="Give them to the next slice.")] = False,
+    as_json: Json = False,
+) -> None:
+    """List the messages that no model could judge."""
+    from mailhold.cli import screen
+    from mailhold.cli.desk import open_desk
+    from mailhold.store.obligations import items
+
+    with open_desk(ctx.obj) as desk:
+        found = desk.store.read_now(items.in_state, items.ItemState.SET_ASIDE, _MOST_SET_ASIDE)
+        if retry:
+            desk.store.write_now(items.put_back)
+    names = ("source_id", "sender_key", "problem")
+    listed = [[getattr(item, name) for name in names] for item in found]
+    if as_json:
+        screen.print_json([dict(zip(names, each, strict=True)) for each in listed])
+    elif not found:
+        screen.say("No message is set aside.")
+    elif retry:
+        screen.say(f"The next intake tries {screen.counted(len(found), 'message')} again.")
+    else:
+        screen.table(("MESSAGE", "FROM", "PROBLEM"), listed)
+
+
+app.command("judge")(obligations_jobs.judge)
+app.command("slice")(obligations_jobs.take_slice)
+app.command("apply")(obligations_jobs.apply)
+app.command("slack")(obligations_jobs.slack)
+app.command("learn")(obligations_jobs.learn)
+app.command("memory")(obligations_jobs.memory)
+
+
+def _correct(
+    ctx: typer.Context,
+    name: str,
+    as_json: bool,
+    act: Callable[["Corrections", object], Coroutine[Any, Any, bool]],
+) -> None:
+    from mailhold.cli import screen
+    from mailhold.cli.desk import open_desk
+    from mailhold.followups.obligations.corrections import Corrections, find
+    from mailhold.followups.obligations.showing import row_json
+
+    with open_desk(ctx.obj) as desk, obligations_jobs.exiting_with_3():
+        changed = desk.do(act(Corrections(desk.store), desk.person))
+        row = desk.store.read_now(find, name)
+    if as_json:
+        screen.print_json({"changed": changed, **row_json(row)})
+    else:
+        screen.say(f"{row.id} is {'now' if changed else 'already'} {_standing(row)}: {row.title}")
+
+
+def _standing(row: "Row") -> str:
+    if not row.is_awake:
+        return "snoozed" if row.is_snoozed else row.status
+    pin = {None: "", row.priority: " (pinned)"}.get(row.manual_priority)
+    return row.priority + (f" (pinned {row.manual_priority})" if pin is None else pin)
+
+
+def _cells(row: "Row") -> tuple[str, ...]:
+    return row.id, str(row.global_rank or ""), _standing(row), row.title, row.sender_key
+
+
+def _tell_what_is_missing(desk: "Desk") -> None:
+    """A short list must not pass for a quiet mailbox."""
+    from mailhold.cli import screen
+    from mailhold.followups import loops
+    from mailhold.followups.obligations.collecting import has_begun
+    from mailhold.followups.obligations.slices import slack_outcome
+    from mailhold.store.obligations import items
+
+    read, settings = desk.store.read_now, desk.reviewer.settings
+    for problem in read(loops.freshness, settings).problems:
+        screen.note(f"Warning: {problem}")
+    if settings.obligations.slack and read(slack_outcome)["exit"]:
+        screen.note(f"Warning: Slack could not be read. See `{desk.command('obligations slack')}`.")
+    if not read(has_begun):
+        screen.note(f"Nothing has been judged yet. Run `{desk.command('obligations judge')}`.")
+    if waiting := read(items.count, items.ItemState.PENDING):
+        screen.note(f"Not judged yet: {screen.counted(waiting, 'message')}.")
+    if aside := read(items.count, items.ItemState.SET_ASIDE):
+        command = desk.command("obligations unjudged")
+        screen.note(f"No model could judge {screen.counted(aside, 'message')}. See `{command}`.")
