@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # Tests and benchmarks start mailhold hundreds of times, and each would compile it anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test test-slow lint docs bench bench-gate bench-archive bench-doors bench-submission bench-triage bench-chat pins
+.PHONY: help demo test test-slow lint docs bench bench-gate bench-archive bench-doors bench-submission bench-triage bench-chat bench-followups pins
 .PRECIOUS: $(VENV)/%.installed
 
 help:
@@ -14,7 +14,7 @@ help:
 	@echo "make test-slow  the tests that take seconds each, or run a browser, Synapse or Hermes"
 	@echo "make lint    ruff, strict mypy and the import rules"
 	@echo "make docs    a strict build of the manual into website/site"
-	@echo "make bench   the benchmarks; bench-gate, -archive, -doors, -submission, -triage and -chat run one each"
+	@echo "make bench   the benchmarks; bench-gate, -archive, -doors, -followups, -submission, -triage and -chat run one each"
 	@echo "make pins    renew requirements/ (needs uv)"
 
 demo: $(VENV)/run.installed
@@ -40,12 +40,12 @@ docs: $(VENV)/dev.installed
 
 MAILPIT ?= mailpit
 
-bench: bench-gate bench-archive bench-doors bench-submission bench-triage bench-chat
+bench: bench-gate bench-archive bench-followups bench-doors bench-submission bench-triage bench-chat
 
 bench-gate: $(VENV)/test.installed .venv-hermes/bin/hermes
 	$(BIN)/python -m benchmarks.gate --hermes-python .venv-hermes/bin/python $(ARGS)
 
-bench-archive bench-doors bench-triage: bench-%: $(VENV)/test.installed
+bench-archive bench-doors bench-triage bench-followups: bench-%: $(VENV)/test.installed
 	$(BIN)/python -m benchmarks.$* $(ARGS)
 
 bench-submission: $(VENV)/test.installed

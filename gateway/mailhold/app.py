@@ -17,8 +17,8 @@ from mailhold.approvals.playground import Playground
 from mailhold.config import Settings
 from mailhold.doors import open_doors
 from mailhold.errors import Refused, SettingsError
-from mailhold.followups.obligations.schedule import obligation_jobs
 from mailhold.followups import loops
+from mailhold.followups.obligations.schedule import obligation_jobs
 from mailhold.outbound.courier import GRACE_SECONDS, Courier
 from mailhold.reviewer import Reviewer
 from mailhold.store import Store, health, locks
