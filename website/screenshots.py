@@ -1,17 +1,22 @@
-"""Remakes the pictures in docs/assets from the demo. Run: python -m website.screenshots"""
+"""Remakes the pictures in docs/assets from made-up mail. Run: python -m website.screenshots"""
 
 import asyncio
+import contextlib
 import tempfile
 from pathlib import Path
 
-from playwright.async_api import Page, expect
+from playwright.async_api import Browser, Page, expect
 
 from mailhold import app
 from mailhold.approvals.web.links import login_url
 from mailhold.logs import configure_logging
 from mailhold.sandbox import demo, samples
 from mailhold.sandbox.home import isolate_environment
-from tests.support.browser import chromium, visiting
+from mailhold.store import health, locks
+from tests.support.browser import chromium, page_of, visiting
+from tests.support.open_mail import earlier, judge, synced
+from tests.support.rig import Home, account_entry
+from tests.support.smtp import SmtpSink
 
 ASSETS = Path(__file__).parent / "docs" / "assets"
 
@@ -34,6 +39,7 @@ async def main() -> None:
                     await expect(page.locator(".card")).to_have_count(count, timeout=30_000)
                 await take_pictures(page)
                 await picture_a_grave_warning(page)
+            await picture_today(browser, home / "today")
 
 
 async def take_pictures(page: Page) -> None:
@@ -72,6 +78,37 @@ async def picture_a_grave_warning(page: Page) -> None:
     await page.get_by_role("button", name="Save edit").click()
     await page.get_by_text("Approve anyway").click()
     await save(page, "grave.png", 1100, 1290)
+
+
+async def picture_today(browser: Browser, folder: Path) -> None:
+    """In a home of its own, since the demo has no mail that has waited for days."""
+    with (
+        SmtpSink() as smtp,
+        contextlib.closing(Home(folder, account_entry(samples.SHOP, 993, smtp))) as home,
+    ):
+        await fill_with_open_mail(home)
+        # As a running service would, so that the page's head shows no trouble.
+        (lock := home.store.lock(locks.SERVICE)).acquire(1)
+        await home.store.write(health.report, health.ACCOUNT, "support", True, "")
+        async with page_of(browser, home, reduced_motion="reduce") as page:
+            await page.get_by_role("link", name="Today").click()
+            await page.locator("#owed").wait_for()
+            await save(page, "today.png", 1100, 840)
+        lock.release()
+
+
+async def fill_with_open_mail(home: Home) -> None:
+    home.configure(dossiers={"projects": [{"name": "New shop", "domains": ["lettings.example"]}]})
+    synced(home)
+    kim, robin = "Kim Agent <kim@lettings.example>", "Robin Supplier <robin@supplier.example>"
+    pat = f"{samples.CUSTOMER_NAME} <{samples.CUSTOMER}>"
+    lease = earlier(home, "Can you sign by Friday?", subject="The lease", sender=kim, days=2)
+    order = earlier(home, "Where is it?", subject="Order 1042", sender=pat, days=3)
+    earlier(home, "Could you send it?", subject="Spring price list", to=robin, ours=True, days=6)
+    promise = "I will send you the floor plan next week."
+    earlier(home, promise, subject="Shelving", to=kim, ours=True, days=1)
+    await judge(home, {lease: "Sign the lease for Kim by Friday"})
+    await home.hold("Your parcel left us today.", samples.CUSTOMER, reply_to=order)
 
 
 async def save(page: Page, name: str, width: int, height: int) -> None:
