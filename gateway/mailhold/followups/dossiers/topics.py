@@ -1,7 +1,7 @@
 """Which threads a dossier has."""
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Literal
 
@@ -29,6 +29,9 @@ class Topic:
     parties: frozenset[str] = frozenset()
     # Whether an assigned thread is in or out, whatever the rules say.
     by_hand: Mapping[str, bool] = field(default_factory=dict)
+
+    def without(self, thread_refs: Collection[str]) -> "Topic":
+        return replace(self, by_hand={**self.by_hand, **dict.fromkeys(thread_refs, False)})
 
 
 def of_project(sight: Sight, project: Project, assigned: Mapping[str, str]) -> Topic:
