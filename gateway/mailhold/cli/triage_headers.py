@@ -27,7 +27,7 @@ def headers(
         typer.Option("--vip-domain", metavar="DOMAIN", help="A VIP domain. May be repeated."),
     ] = None,
 ) -> None:
-    """Classify the mail on standard input by its headers, and print JSON."""
+    """Classify the mail on standard input by its headers."""
     from mailhold.message.parse import MAX_MAIL_BYTES
     from mailhold.triage import piped
     from mailhold.triage.classifier import classify

@@ -182,6 +182,8 @@ def _relative(text: str, written: datetime) -> _Found:
 
 
 def _after_working_days(day: date, count: int) -> date:
+    weeks = max(count - 1, 0) // 5
+    day, count = day + timedelta(weeks=weeks), count - 5 * weeks
     while count:
         day += timedelta(1)
         count -= day.weekday() < calendar.SATURDAY

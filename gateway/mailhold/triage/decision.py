@@ -84,6 +84,8 @@ def _by_headers(rules: Rules, facts: Facts, headers: Classification) -> tuple[De
         return Decision(Action.KEEP, stage, f"No rule matches it. {headers.reason}"), _OPEN
     if message.kind in (Kind.BOUNCE, Kind.AUTO_REPLY):
         doubt = "it is an answer to mail of yours"
+    elif message.references:
+        doubt = "it is a reply"
     elif message.problem:
         doubt = "not all of it could be read"
     elif wording.is_alert(message):
