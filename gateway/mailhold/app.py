@@ -72,6 +72,10 @@ async def service(
 
 def _jobs(settings: Settings, store: Store) -> list[jobs.Job]:
     scheduled: list[jobs.Job] = []
+    if minutes := settings.triage.every_minutes:
+        from mailhold.triage.job import triage_jobs
+
+        scheduled += triage_jobs(settings, store, minutes)
     if settings.digest.is_on:
         from mailhold.followups.digest.job import digest_job
 

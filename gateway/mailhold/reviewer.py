@@ -44,6 +44,7 @@ from mailhold.store.unanswered import Unanswered
 if TYPE_CHECKING:
     from mailhold.followups.desk import Desk
     from mailhold.followups.loops.owner import OwnerLoops
+    from mailhold.triage.owner import OwnerTriage
 
 __all__ = [
     "TEST_CARD",
@@ -115,6 +116,12 @@ class Reviewer:
         from mailhold.followups.desk import Desk
 
         return Desk(self.settings, self._store)
+
+    @property
+    def triage(self) -> "OwnerTriage":
+        from mailhold.triage.owner import OwnerTriage
+
+        return OwnerTriage(self.settings, self._store)
 
     async def approve(
         self,

@@ -34,10 +34,14 @@ class Notifying:
         view = self._view
         return await view.store.read(remarks.open_ids, view.grant.name, view.account_names)
 
-    async def needing_work(self, refs: Sequence[str]) -> list[str]:
-        name = self._view.grant.name
-        awaiting = await self._view.store.read(notifiers.awaiting_approval, name, refs)
-        return [ref for ref in refs if ref not in awaiting]
+    async def needing_work(self, refs: Sequence[str], arrival: int) -> list[str]:
+        """`arrival` is the newest that a poll has dealt with."""
+        from mailhold.triage.quiet import no_news
+
+        view = self._view
+        awaiting = await view.store.read(notifiers.awaiting_approval, view.grant.name, refs)
+        triaged = await view.store.read(no_news, view.settings, refs, arrival)
+        return [ref for ref in refs if ref not in awaiting and ref not in triaged]
 
     async def has_events_in_hand(self) -> bool:
         return await self._view.store.read(notifiers.has_events_in_hand, self._view.grant.name)

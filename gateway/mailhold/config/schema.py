@@ -15,6 +15,7 @@ from mailhold.config.loops import Loops
 from mailhold.config.obligations import Obligations
 from mailhold.config.secret import Secret
 from mailhold.config.section import Section
+from mailhold.config.triage import Triage
 from mailhold.config.values import AnyCase
 
 DEFAULT_ACCOUNT = "default"
@@ -283,4 +284,5 @@ class Document(Section):
     responder: Responder | None = None
     digest: Digest = Digest()
     obligations: Obligations = Obligations()
+    triage: Triage = Triage()
     store: Store = Store()

@@ -27,6 +27,7 @@ from mailhold.config.schema import (
 from mailhold.config.secret import MASK, Secret
 from mailhold.config.section import Section
 from mailhold.config.team import Team
+from mailhold.config.triage import Triage
 from mailhold.errors import NotFound, SettingsError
 
 
@@ -54,6 +55,7 @@ class Settings(Section):
     responder: Responder | None
     digest: Digest
     obligations: Obligations
+    triage: Triage
     log_level: str
     store_path: Path
 
@@ -82,6 +84,11 @@ class Settings(Section):
         names = ", ".join(account.name for account in self.accounts)
         raise NotFound(f"No account is named {name!r}. The accounts are: {names}.")
 
+    @property
+    def triaged_accounts(self) -> list[Account]:
+        chosen = self.triage.accounts
+        return [a for a in self.accounts if a.mailbox and (chosen is None or a.name in chosen)]
+
     def masked(self) -> dict[str, Any]:
         """Ready for JSON, in config.yaml's shape, with `mode` and `home` added."""
         email = {
@@ -98,6 +105,7 @@ class Settings(Section):
             **self.model_dump(include={"digest"}),
             "dossiers": self.dossiers.model_dump(),
             **self.model_dump(include={"obligations"}),
+            "triage": self.triage.model_dump(),
             "loops": self.loops.model_dump(),
             "store": {"url": f"sqlite:///{self.store_path}"},
         }

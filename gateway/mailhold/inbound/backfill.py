@@ -24,6 +24,16 @@ async def whole(ingest: Ingest, account: str, bytes_per_second: float | None) ->
     await _fill(ingest, account, whole=True, bytes_per_second=bytes_per_second)
 
 
+async def older_in_inbox(ingest: Ingest, account: str, most: int) -> None:
+    """The next few, so that triage reaches old mail without the whole history being fetched."""
+    for folder in (await ingest.store.read(folders.of_account, account)).values():
+        if folder.role is Role.INBOX and folder.has_backlog:
+            uids = await _missing(ingest, folder, whole=True)
+            await ingest.run(folder, uids[:most])
+            if len(uids) <= most:
+                await ingest.store.write(_done, folder, True)
+
+
 async def _fill(
     ingest: Ingest, account: str, *, whole: bool, bytes_per_second: float | None
 ) -> None:

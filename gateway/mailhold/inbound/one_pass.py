@@ -31,10 +31,17 @@ class Outcome:
     remaining: int = 0
     unfetched: int = 0
     error: str | None = None
+    # Whether the pass reached its end. An error is then about some folder, not the connection.
+    is_finished: bool = False
 
 
 async def sync_once(
-    settings: Settings, store: Store, outcomes: list[Outcome], *, whole: bool
+    settings: Settings,
+    store: Store,
+    outcomes: list[Outcome],
+    *,
+    whole: bool,
+    older_in_inbox: int = 0,
 ) -> None:
     """Fills in each outcome as it goes, so that the caller can show progress."""
     turns = asyncio.Semaphore(_ACCOUNTS_AT_ONCE)
@@ -42,7 +49,7 @@ async def sync_once(
     async def one(outcome: Outcome, parsers: Parsers) -> None:
         async with turns:
             try:
-                await _sync(settings, store, outcome, parsers, whole)
+                await _sync(settings, store, outcome, parsers, whole, older_in_inbox)
             except MailholdError as error:
                 outcome.error = str(error)
             except Exception as error:
@@ -66,7 +73,7 @@ async def _report(store: Store, outcome: Outcome) -> None:
 
 
 async def _sync(
-    settings: Settings, store: Store, outcome: Outcome, parsers: Parsers, whole: bool
+    settings: Settings, store: Store, outcome: Outcome, parsers: Parsers, whole: bool, older: int
 ) -> None:
     account, fetcher = outcome.account, Fetcher(settings.limits.max_incoming_bytes)
     while True:
@@ -79,6 +86,9 @@ async def _sync(
                 await backfill.recent(sync.ingest, account.name)
                 if whole:
                     await backfill.whole(sync.ingest, account.name, None)
+                elif older:
+                    await backfill.older_in_inbox(sync.ingest, account.name, older)
+                outcome.is_finished = True
                 outcome.error = " ".join(sync.problems.values()) or None
                 return
         except imap.ImapError:

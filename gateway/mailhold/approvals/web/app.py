@@ -21,6 +21,7 @@ from mailhold.approvals.web import (
     threads,
     today,
     together,
+    triage,
 )
 from mailhold.approvals.web.guard import Guard
 from mailhold.approvals.web.site import Site
@@ -47,6 +48,7 @@ def build_app(site: Site) -> ASGIApp:
     for part in (login, pages, search, threads, editing, decisions, together, files, demo):
         app.include_router(part.router)
     app.include_router(today.router)
+    app.include_router(triage.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     for kind in (MailholdError, HTTPException, RequestValidationError, ClientDisconnect):
         app.add_exception_handler(kind, refuse)

@@ -63,7 +63,8 @@ class Poller:
         if await self._is_busy(agent, notifier):
             return await _record(agent, Outcome.BUSY, failures=0)
         dealt_with: dict[str, Any] = {"arrival": arrival, "failures": 0, "running": None}
-        refs = await agent.notifier.needing_work(await agent.boxes.waiting(notifier.unread_only))
+        in_inbox = await agent.boxes.waiting(notifier.unread_only)
+        refs = await agent.notifier.needing_work(in_inbox, notifier.arrival)
         requests = await agent.notifier.requests_for_changes()
         if not (waiting := [*refs, *map(str, requests)]):
             return await _record(agent, Outcome.EMPTY, **dealt_with, announced=None)

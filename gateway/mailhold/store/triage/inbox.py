@@ -15,7 +15,6 @@ from mailhold.store.triage.tables import entries
 from mailhold.triage.values import Action
 
 _INBOX = "INBOX"
-_REMOVALS = (Action.ARCHIVE, Action.QUARANTINE)
 
 
 def unhandled(tx: Tx, account: str, again: Collection[State], most: int) -> dict[str, int]:
@@ -37,29 +36,32 @@ def count_withheld(tx: Tx, account: str) -> int:
 
 
 def came_back(tx: Tx, account: str) -> list[Entry]:
-    """Mail that triage moved away, and that is in the inbox."""
-    in_inbox = select(locations.c.position).where(
-        locations.c.account == account, locations.c.folder == _INBOX
-    )
-    return ledger.matching(tx, *_done(account, *_REMOVALS), messages.c.position.in_(in_inbox))
+    """Mail that triage moved away, and that has a new place in the inbox."""
+    is_ours = (entries.c.account == account, entries.c.state == State.DONE)
+    was_removed = entries.c.action.in_((Action.ARCHIVE, Action.QUARANTINE))
+    uidvalidity = select(folders.c.uidvalidity).filter_by(account=account, name=_INBOX)
+    is_rebuilt = entries.c.uidvalidity != uidvalidity.scalar_subquery()
+    is_back = _in_inbox((locations.c.uid > entries.c.uid) | is_rebuilt)
+    return ledger.matching(tx, *is_ours, was_removed, is_back)
 
 
-def flagged(tx: Tx, account: str, *, still: bool) -> list[Entry]:
-    """Inbox mail that triage flagged, and that still has its flag, or has lost it."""
-    has_flag = locations.c.flags.bitwise_and(Flags.FLAGGED.value) != 0
-    is_so = _in_inbox(has_flag) if still else _in_inbox() & ~_in_inbox(has_flag)
-    return ledger.matching(tx, *_done(account, Action.FLAG), ~entries.c.was_flagged, is_so)
+def needing_attention(tx: Tx, account: str) -> list[Entry]:
+    """Inbox mail that triage flagged, or would have. The owner has not taken the flag off."""
+    has_flag = _in_inbox(locations.c.flags.bitwise_and(Flags.FLAGGED.value) != 0)
+    is_flagged = (entries.c.state == State.DONE) & has_flag
+    is_meant = entries.c.state.in_((State.ADVISED, State.WAITING)) & _in_inbox()
+    is_ours = (entries.c.account == account, entries.c.action == Action.FLAG)
+    return ledger.matching(tx, *is_ours, is_flagged | is_meant)
 
 
 def archived_unread(tx: Tx, account: str, since: datetime) -> list[Entry]:
     """Mail that triage kept, and that the owner then archived without opening it."""
-    archives = select(folders.c.name).where(
-        folders.c.account == account, folders.c.role == Role.ARCHIVE
-    )
+    archives = select(folders.c.name).filter_by(account=account, role=Role.ARCHIVE)
     is_unread = locations.c.flags.bitwise_and(Flags.UNREAD.value) != 0
     return ledger.matching(
         tx,
-        *_done(account, Action.KEEP),
+        entries.c.account == account,
+        entries.c.action == Action.KEEP,
         entries.c.decided_at >= since,
         _located(locations.c.folder.in_(archives), is_unread),
         ~_in_inbox(),
@@ -67,18 +69,17 @@ def archived_unread(tx: Tx, account: str, since: datetime) -> list[Entry]:
     )
 
 
-def settled(tx: Tx, refs: Collection[str], arrival: int, since: datetime) -> set[str]:
-    """Those that triage has dealt with, but for arrivals after both `arrival` and `since`."""
-    is_news = exists().where(
-        events.c.ref == entries.c.ref, events.c.id > arrival, events.c.created_at >= since
+def owner_last_wrote(tx: Tx, thread_refs: Collection[str]) -> dict[str, datetime]:
+    query = select(messages.c.thread_ref, func.max(messages.c.received_at)).where(
+        messages.c.thread_ref.in_(thread_refs), messages.c.is_sent
     )
-    done = select(entries.c.ref).where(entries.c.ref.in_(refs), entries.c.state == State.DONE)
-    return set(tx.scalars(done.where(~is_news)))
+    return dict(tx.execute(query.group_by(messages.c.thread_ref)).all())
 
 
-def _done(account: str, *actions: Action) -> list[ColumnElement[bool]]:
-    is_done = entries.c.state == State.DONE
-    return [entries.c.account == account, is_done, entries.c.action.in_(actions)]
+def arrived_after(tx: Tx, refs: Collection[str], arrival: int) -> set[str]:
+    """Those that were offered to agents after the event with that id."""
+    newer = (events.c.id > arrival, events.c.refusal.is_(None))
+    return set(tx.scalars(select(events.c.ref).where(events.c.ref.in_(refs), *newer)))
 
 
 def _in_inbox(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:

@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import Any
 
 from pydantic import TypeAdapter
-from sqlalchemy import ColumnElement, Row, delete, insert, select, update
+from sqlalchemy import ColumnElement, Row, delete, func, insert, select, update
 
 from mailhold.store.database import Tx
 from mailhold.store.tables import messages
@@ -42,9 +42,9 @@ class Entry:
     uidvalidity: int
     uid: int
     was_flagged: bool
-    note: str | None
     sender: str
-    subject: str
+    note: str | None = None
+    is_logged: bool = False
 
     @property
     def action(self) -> Action:
@@ -56,14 +56,16 @@ class Entry:
 
 
 _DECISION = TypeAdapter(Decision)
-_AS_THEY_ARE = [c.name for c in entries.c if c.name not in ("state", "action", "decision")]
+_CONVERTED = ("state", "action", "unheeded", "decision")
+_AS_THEY_ARE = [column.name for column in entries.c if column.name not in _CONVERTED]
 
 
 def put(tx: Tx, new: Sequence[Entry]) -> None:
-    drop(tx, [entry.ref for entry in new])
+    tx.execute(delete(entries).where(entries.c.ref.in_([entry.ref for entry in new])))
     rows = [
         {name: getattr(entry, name) for name in _AS_THEY_ARE}
         | {"state": entry.state.value, "action": entry.action.value}
+        | {"unheeded": entry.decision.unheeded and entry.decision.unheeded.value}
         | {"decision": _DECISION.dump_python(entry.decision, mode="json", exclude_defaults=True)}
         for entry in new
     ]
@@ -72,12 +74,16 @@ def put(tx: Tx, new: Sequence[Entry]) -> None:
 
 
 def mark(tx: Tx, refs: Collection[str], state: State, note: str | None = None) -> None:
-    changed = {"state": state.value, "note": note}
+    changed = {"state": state.value, "note": note, "is_logged": False}
     tx.execute(update(entries).where(entries.c.ref.in_(refs)), changed)
 
 
-def drop(tx: Tx, refs: Collection[str]) -> None:
-    tx.execute(delete(entries).where(entries.c.ref.in_(refs)))
+def unlogged(tx: Tx, account: str) -> list[Entry]:
+    return matching(tx, ~entries.c.is_logged, entries.c.account == account)
+
+
+def mark_logged(tx: Tx, refs: Collection[str]) -> None:
+    tx.execute(update(entries).where(entries.c.ref.in_(refs)), {"is_logged": True})
 
 
 def by_refs(tx: Tx, refs: Collection[str]) -> dict[str, Entry]:
@@ -93,12 +99,19 @@ def of_run(tx: Tx, run_id: int) -> list[Entry]:
 
 
 def of_senders(tx: Tx, account: str, senders: Collection[str]) -> list[Entry]:
-    return matching(tx, entries.c.account == account, messages.c.sender.in_(senders))
+    theirs = func.lower(messages.c.sender).in_(senders)
+    return matching(tx, entries.c.account == account, theirs) if senders else []
+
+
+def advised_away(tx: Tx, account: str, since: datetime) -> list[Entry]:
+    """Mail that stayed, though a model would have removed it."""
+    advised = entries.c.unheeded.in_((Action.ARCHIVE, Action.QUARANTINE))
+    return matching(tx, entries.c.account == account, advised, entries.c.decided_at >= since)
 
 
 def matching(tx: Tx, *conditions: ColumnElement[bool]) -> list[Entry]:
     """Newest mail first."""
-    query = select(entries, messages.c.sender, messages.c.subject).join_from(entries, messages)
+    query = select(entries, messages.c.sender).join_from(entries, messages)
     rows = tx.execute(query.where(*conditions).order_by(messages.c.position.desc()))
     return [_entry(row) for row in rows]
 
@@ -108,6 +121,5 @@ def _entry(row: Row[Any]) -> Entry:
         **{name: getattr(row, name) for name in _AS_THEY_ARE},
         state=State(row.state),
         decision=_DECISION.validate_python(row.decision),
-        sender=row.sender or "",
-        subject=row.subject,
+        sender=(row.sender or "").lower(),
     )

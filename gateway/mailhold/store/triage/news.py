@@ -20,13 +20,12 @@ class Kind(StrEnum):
     UNSUBSCRIBE = "unsubscribe"
 
 
-def owe(tx: Tx, account: str, kind: Kind, refs: Collection[str]) -> set[str]:
-    """Returns those of which this has not been said before."""
+def owe(tx: Tx, account: str, kind: Kind, refs: Collection[str]) -> None:
+    """Each thing is said of a mail once."""
     said = select(news.c.ref).where(news.c.kind == kind, news.c.ref.in_(refs))
     if new := set(refs) - set(tx.scalars(said)):
         row = {"kind": kind.value, "account": account, "at": clock.now(), "is_told": False}
         tx.execute(insert(news), [{"ref": ref, **row} for ref in new])
-    return new
 
 
 def forget(tx: Tx, account: str, kind: Kind, before: datetime) -> None:

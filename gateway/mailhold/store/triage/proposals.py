@@ -1,5 +1,6 @@
 """Rules that triage proposes. None has any effect until the owner accepts it."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -27,16 +28,24 @@ class Proposal:
     action: Action
     evidence: str
     status: Status
+    is_told: bool
     created_at: datetime
 
+    def __str__(self) -> str:
+        verb = "Always keep" if self.action is Action.KEEP else self.action.capitalize()
+        return f"{verb} mail from {self.sender}"
 
-def add(tx: Tx, account: str, sender: str, action: Action, evidence: str) -> Proposal | None:
-    """None if it has been proposed before, whatever the owner said."""
+
+def add(tx: Tx, account: str, sender: str, action: Action, evidence: str) -> None:
+    """Nothing is proposed twice, whatever the owner said."""
     rule = {"account": account, "sender": sender, "action": action.value}
-    if tx.scalar(select(proposals.c.id).filter_by(**rule)):
-        return None
-    row = {**rule, "evidence": evidence, "status": Status.UNREVIEWED, "created_at": clock.now()}
-    return _proposal(tx.execute(insert(proposals).returning(proposals), row).one())
+    if not tx.scalar(select(proposals.c.id).filter_by(**rule)):
+        row = {"evidence": evidence, "status": Status.UNREVIEWED.value, "is_told": False}
+        tx.execute(insert(proposals), {**rule, **row, "created_at": clock.now()})
+
+
+def mark_told(tx: Tx, ids: Collection[int]) -> None:
+    tx.execute(update(proposals).where(proposals.c.id.in_(ids)), {"is_told": True})
 
 
 def get(tx: Tx, proposal_id: int) -> Proposal | None:

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import delete, exists, insert, select, update
+from sqlalchemy import delete, exists, insert, select
 
 from mailhold import clock
 from mailhold.store.database import Tx
 from mailhold.store.triage.tables import entries, runs
+from mailhold.triage.values import Action
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,17 +16,12 @@ class Run:
     id: int
     account: str
     started_at: datetime
-    problem: str | None
 
 
 def begin(tx: Tx, account: str) -> int:
     row = {"account": account, "started_at": clock.now()}
     run_id: int = tx.execute(insert(runs).returning(runs.c.id), row).scalar_one()
     return run_id
-
-
-def note_problem(tx: Tx, run_id: int, problem: str) -> None:
-    tx.execute(update(runs).where(runs.c.id == run_id), {"problem": problem})
 
 
 def forget_empty(tx: Tx, account: str) -> None:
@@ -39,5 +35,8 @@ def get(tx: Tx, run_id: int) -> Run | None:
     return Run(*row) if row else None
 
 
-def recent(tx: Tx, most: int) -> list[Run]:
-    return [Run(*row) for row in tx.execute(select(runs).order_by(runs.c.id.desc()).limit(most))]
+def with_changes(tx: Tx, most: int) -> list[Run]:
+    """Newest first, without those that only kept mail."""
+    changes = exists().where(entries.c.run_id == runs.c.id, entries.c.action != Action.KEEP)
+    query = select(runs).where(changes).order_by(runs.c.id.desc()).limit(most)
+    return [Run(*row) for row in tx.execute(query)]

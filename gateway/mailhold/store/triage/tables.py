@@ -10,7 +10,6 @@ runs = Table(
     Column("id", Integer, primary_key=True),
     Column("account", Text, nullable=False),
     Column("started_at", Time, nullable=False),
-    Column("problem", Text),
     sqlite_autoincrement=True,
 )
 
@@ -23,20 +22,15 @@ entries = Table(
     Column("run_id", Integer, ForeignKey("triage_runs.id"), nullable=False, index=True),
     Column("state", Text, nullable=False),
     Column("action", Text, nullable=False),
+    Column("unheeded", Text),
     Column("decision", JSON, nullable=False),
     Column("decided_at", Time, nullable=False),
     Column("uidvalidity", BigInteger, nullable=False),
     Column("uid", BigInteger, nullable=False),
     Column("was_flagged", Boolean, nullable=False),
     Column("note", Text),
+    Column("is_logged", Boolean, nullable=False, index=True),
     Index("ix_triage_entries_state", "account", "state", "action"),
-)
-
-readings = Table(
-    "triage_readings",
-    metadata,
-    Column("ref", Text, ForeignKey("messages.ref"), primary_key=True),
-    Column("reading", JSON, nullable=False),
 )
 
 news = Table(
@@ -58,6 +52,7 @@ proposals = Table(
     Column("action", Text, nullable=False),
     Column("evidence", Text, nullable=False),
     Column("status", Text, nullable=False),
+    Column("is_told", Boolean, nullable=False),
     Column("created_at", Time, nullable=False),
     sqlite_autoincrement=True,
 )

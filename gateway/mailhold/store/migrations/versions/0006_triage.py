@@ -13,7 +13,6 @@ def upgrade() -> None:
         Column("id", Integer, primary_key=True),
         Column("account", Text, nullable=False),
         Column("started_at", Double, nullable=False),
-        Column("problem", Text),
         sqlite_autoincrement=True,
     )
     op.create_table(
@@ -23,19 +22,16 @@ def upgrade() -> None:
         Column("run_id", Integer, ForeignKey("triage_runs.id"), nullable=False, index=True),
         Column("state", Text, nullable=False),
         Column("action", Text, nullable=False),
+        Column("unheeded", Text),
         Column("decision", JSON, nullable=False),
         Column("decided_at", Double, nullable=False),
         Column("uidvalidity", BigInteger, nullable=False),
         Column("uid", BigInteger, nullable=False),
         Column("was_flagged", Boolean, nullable=False),
         Column("note", Text),
+        Column("is_logged", Boolean, nullable=False, index=True),
     )
     op.create_index("ix_triage_entries_state", "triage_entries", ["account", "state", "action"])
-    op.create_table(
-        "triage_readings",
-        Column("ref", Text, ForeignKey("messages.ref"), primary_key=True),
-        Column("reading", JSON, nullable=False),
-    )
     op.create_table(
         "triage_news",
         Column("ref", Text, ForeignKey("messages.ref"), primary_key=True),
@@ -52,6 +48,7 @@ def upgrade() -> None:
         Column("action", Text, nullable=False),
         Column("evidence", Text, nullable=False),
         Column("status", Text, nullable=False),
+        Column("is_told", Boolean, nullable=False),
         Column("created_at", Double, nullable=False),
         sqlite_autoincrement=True,
     )

@@ -1,0 +1,42 @@
+"""How an account's last runs went."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from pydantic import TypeAdapter
+
+from mailhold.store import facts
+from mailhold.store.database import Tx
+from mailhold.triage.values import Failure
+
+_SCOPE = "triage"
+
+
+@dataclass(frozen=True, slots=True)
+class Stop:
+    at: datetime
+    breaker: str
+    why: str
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    ran_at: datetime | None = None
+    # Why the last run failed, if it did.
+    problem: str | None = None
+    # Those that the chat was told of, newest first.
+    stops: tuple[Stop, ...] = ()
+    # Of the last run that asked a model.
+    reader_failures: tuple[Failure, ...] = ()
+
+
+_STORED = TypeAdapter(Standing)
+
+
+def get(tx: Tx, account: str) -> Standing:
+    return _STORED.validate_python(facts.get(tx, _SCOPE, account) or {})
+
+
+def change(tx: Tx, account: str, **changes: object) -> None:
+    changed = _STORED.validate_python(_STORED.dump_python(get(tx, account)) | changes)
+    facts.put(tx, _SCOPE, {account: _STORED.dump_python(changed, mode="json")})

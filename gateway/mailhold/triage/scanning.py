@@ -1,0 +1,43 @@
+"""Syncs an account, and lists the batch of its inbox that a run will decide."""
+
+from dataclasses import dataclass
+
+from mailhold.config import Access, Account, Settings
+from mailhold.inbound.one_pass import Outcome, sync_once
+from mailhold.organize.places import INBOX
+from mailhold.store import Store, Tx, folders, locations
+from mailhold.store.triage import inbox, ledger
+from mailhold.store.triage.ledger import Entry, State
+from mailhold.triage import breakers
+from mailhold.triage.breakers import Breaker, Tripped
+from mailhold.triage.gathering import Known, gather
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    inbox_size: int
+    uidvalidity: int
+    # All by ref.
+    uids: dict[str, int]
+    known: dict[str, Known]
+    earlier: dict[str, Entry]
+
+
+async def sync(settings: Settings, store: Store, account: Account, older: int = 0) -> None:
+    """Any folder that cannot be read stops the run: without Sent, a reply would go unseen."""
+    outcome = Outcome(account)
+    await sync_once(settings, store, [outcome], whole=False, older_in_inbox=older)
+    if outcome.error:
+        raise Tripped(Breaker.SCAN if outcome.is_finished else Breaker.CONNECTION, outcome.error)
+
+
+def next_batch(tx: Tx, account: Account, most: int, is_dry: bool) -> Batch:
+    folder = folders.of_account(tx, account.name)[INBOX]
+    again = [State.WAITING]
+    if is_dry or account.access is Access.ORGANIZE:
+        again.append(State.ADVISED)
+    if not (uids := inbox.unhandled(tx, account.name, again, most)):
+        listed = locations.count_known(tx, folder, 2**32)
+        breakers.check_empty_scan(folder.size, listed, inbox.count_withheld(tx, account.name))
+    known, earlier = gather(tx, account, uids), ledger.by_refs(tx, uids)
+    return Batch(folder.size, folder.uidvalidity, uids, known, earlier)
