@@ -45,6 +45,7 @@ nav:
       - Matrix: user-guide/approvals/matrix.md
       - Teams: user-guide/approvals/teams.md
       - Obligations: user-guide/followups/obligations.md
+      - Dossiers: user-guide/followups/dossiers.md
       - Today: user-guide/followups/today.md
       - The digest: user-guide/followups/digest.md
       - Triage rules: user-guide/triage/rules.md

@@ -18,6 +18,7 @@ from mailhold.config import Settings
 from mailhold.doors import open_doors
 from mailhold.errors import Refused, SettingsError
 from mailhold.followups import loops
+from mailhold.followups.dossiers.schedule import dossier_jobs
 from mailhold.followups.obligations.schedule import obligation_jobs
 from mailhold.outbound.courier import GRACE_SECONDS, Courier
 from mailhold.reviewer import Reviewer
@@ -80,7 +81,7 @@ def _jobs(settings: Settings, store: Store) -> list[jobs.Job]:
         from mailhold.followups.digest.job import digest_job
 
         scheduled.append(digest_job(settings, store))
-    return scheduled + obligation_jobs(settings, store)
+    return scheduled + obligation_jobs(settings, store) + dossier_jobs(settings, store)
 
 
 def _built_in(adapter: EmailAdapter, store: Store, handler: Handler | None) -> BuiltIn:

@@ -43,6 +43,7 @@ from mailhold.store.unanswered import Unanswered
 
 if TYPE_CHECKING:
     from mailhold.followups.desk import Desk
+    from mailhold.followups.dossiers.owner import OwnDossiers
     from mailhold.followups.loops.owner import OwnerLoops
     from mailhold.triage.owner import OwnerTriage
 
@@ -110,6 +111,12 @@ class Reviewer:
         from mailhold.followups.loops.owner import OwnerLoops
 
         return OwnerLoops(self.settings, self._store)
+
+    @property
+    def dossiers(self) -> "OwnDossiers":
+        from mailhold.followups.dossiers.owner import OwnDossiers
+
+        return OwnDossiers(self.settings, self._store)
 
     @property
     def followups(self) -> "Desk":

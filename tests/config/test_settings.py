@@ -166,6 +166,8 @@ def test_the_reference_has_a_row_for_every_key():
         "Under `doors`": "doors.",
         "Models and the responder": "",
         "Under `loops`": "loops.",
+        "Under `dossiers`": "dossiers.",
+        "Under each of `dossiers.projects`": "dossiers.projects[].",
         "Under `digest`": "digest.",
         "Under `obligations`": "obligations.",
     }

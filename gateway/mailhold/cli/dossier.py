@@ -82,7 +82,13 @@ def listing(ctx: typer.Context, as_json: Json = False) -> None:
         screen.print_json(rows)
         return
     cells = [
-        [r["name"], str(r["owed"]), str(r["awaited"]), (r["last_at"] or "-")[:10], ", ".join(r["rules"])]
+        [
+            r["name"],
+            str(r["owed"]),
+            str(r["awaited"]),
+            (r["last_at"] or "-")[:10],
+            ", ".join(r["rules"]),
+        ]
         for r in rows
     ]
     screen.table(["Project", "Owed", "Awaited", "Last mail", "Rules"], cells)
@@ -115,7 +121,9 @@ def assign(
     moved = filed.was_assigned_to not in (None, *filed.projects)
     before = f" It had been assigned to {filed.was_assigned_to}." if moved else ""
     screen.say(f"The thread is now in {filed.projects[0]}.{before}")
-    screen.say(f"To leave it to the rules: {desk.command(f'dossier unassign {ref.strip()}')}", "dim")
+    screen.say(
+        f"To leave it to the rules: {desk.command(f'dossier unassign {ref.strip()}')}", "dim"
+    )
 
 
 @app.command("unassign")
@@ -131,8 +139,14 @@ def unassign(ctx: typer.Context, ref: Ref, as_json: Json = False) -> None:
     if as_json:
         screen.print_json(asdict(filed))
         return
-    done = f"is no longer assigned to {filed.was_assigned_to}" if filed.was_assigned_to else "was not assigned"
-    screen.say(f"The thread {done}. By the rules it is in {' and '.join(filed.projects) or 'no project'}.")
+    done = (
+        f"is no longer assigned to {filed.was_assigned_to}"
+        if filed.was_assigned_to
+        else "was not assigned"
+    )
+    screen.say(
+        f"The thread {done}. By the rules it is in {' and '.join(filed.projects) or 'no project'}."
+    )
 
 
 @app.command("suggest")

@@ -16,7 +16,9 @@ from mailhold.cli import (
     demo,
     digest,
     doctor,
+    dossier,
     drafts,
+    export,
     hermes,
     importing,
     init,
@@ -45,7 +47,9 @@ _SECTIONS = {
     "Follow up": (
         "loops",
         "obligations",
+        "dossier",
         "digest",
+        "export",
     ),
     "Triage": ("triage",),
     "Look inside": ("status", "audit", "config"),
@@ -85,6 +89,7 @@ app.command("search", cls=search.SearchCommand, context_settings=search.TAKES_MI
 app.command("show")(search.show)
 app.command("release")(search.release)
 app.command("digest")(digest.digest)
+app.command("export")(export.export)
 app.command("mcp")(mcp.mcp)
 app.command("pause")(status.pause)
 app.command("resume")(status.resume)
@@ -92,6 +97,7 @@ app.add_typer(drafts.app, name="drafts")
 app.add_typer(unanswered.app, name="unanswered")
 app.add_typer(loops.app, name="loops")
 app.add_typer(obligations.app, name="obligations")
+app.add_typer(dossier.app, name="dossier")
 app.add_typer(triage.app, name="triage")
 app.add_typer(agents.app, name="agents")
 app.add_typer(hermes.app, name="hermes")

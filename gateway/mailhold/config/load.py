@@ -80,6 +80,9 @@ def _load(home: Path, environ: Mapping[str, str], reads_only: bool) -> Settings:
     if document.obligations.judge and not document.models:
         problem = "needs a model. Add one under models, with its base_url and name"
         raise SettingsError(places.describe(("obligations", "judge"), problem))
+    if document.dossiers.suggest and not document.models:
+        problem = "needs a model. Add one under models, with its base_url and name"
+        raise SettingsError(places.describe(("dossiers", "suggest"), problem))
     email = document.platforms.email
     # The variables' account leads, so that adding one in the file does not change the default.
     keys = sorted(email.accounts, key=lambda key: has_default or key != DEFAULT_ACCOUNT)

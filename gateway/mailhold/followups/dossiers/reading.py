@@ -20,6 +20,7 @@ from mailhold.store.dossiers import assignments
 THREADS, MOST_THREADS = 20, 500
 _LONGEST_NAME = 320
 _MOST_CHOICES = 10
+_STALE = "The mail is not up to date, so there may be some that was not fetched."
 
 
 class Ambiguous(Refused):
@@ -70,13 +71,14 @@ def read_dossier(
             raise Ambiguous(name, choices)
         if choices and (found := _of_party(sight, next(iter(choices)), items, limit)):
             return found
+    stale = f" {_STALE}" if items.freshness.problems else ""
     if party:
         raise NotFound(
-            f"No person has written from {party} or been written to there. Lists and automatic "
-            f"mail are in no dossier: a search for from:{party} finds those."
+            f"No person has written from {party} or been written to there. Lists, automatic mail "
+            f"and noise are in no dossier: a search for from:{party} finds those.{stale}"
         )
     hint = "Try an address or a domain." if scope else projects.hint(known, name)
-    raise NotFound(f"No project, person or domain is called {name!r}. {hint}")
+    raise NotFound(f"No project, person or domain is called {name!r}. {hint}{stale}")
 
 
 def read_projects(tx: Tx, settings: Settings, limit: int) -> list[Dossier]:

@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from mailhold.archive.finding import Scope
 from mailhold.archive.record import permissions
 from mailhold.config import Settings
+from mailhold.followups.loops.people import People
 from mailhold.message.criteria import Criterion, Tagged, all_of, any_of
-from mailhold.message.kinds import is_no_reply
 from mailhold.message.safe import SafeReader
 from mailhold.message.terms import tag
 from mailhold.store import Tx, hits, messages
@@ -16,7 +17,7 @@ from mailhold.store.dossiers.stubs import Stub
 from mailhold.store.messages import StoredMail
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Sight:
     tx: Tx
     settings: Settings
@@ -26,10 +27,9 @@ class Sight:
     def sees_text(self) -> bool:
         return self.scope is None or self.scope.sees_text
 
-    @property
+    @cached_property
     def own_addresses(self) -> set[str]:
-        accounts = self.settings.accounts
-        return {each.address.lower() for account in accounts for each in account.identities}
+        return {address for account in self.settings.accounts for address in account.addresses}
 
     def narrowed(self, wanted: Criterion) -> Criterion:
         if self.scope is None:
@@ -58,7 +58,11 @@ class Sight:
 
     def is_noise(self, address: str | None) -> bool:
         """Beyond what a mail's kind tells."""
-        return not address or is_no_reply(address)
+        return not address or self._people.is_noise(address.lower())
+
+    @cached_property
+    def _people(self) -> People:
+        return People({}, frozenset(self.settings.loops.noise))
 
     def _kept(self, mails: list[StoredMail]) -> list[StoredMail]:
         if self.scope is None:

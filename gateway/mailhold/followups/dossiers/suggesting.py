@@ -23,6 +23,8 @@ from mailhold.store.positions import first_at
 
 JOB = "dossier-suggestions"
 BATCH, MOST_RETRIES = 20, 5
+# A thread that the model cannot answer about is given up, or the job would fail for a week.
+MOST_FAILURES = 4
 _CANDIDATES, _MAILS_OF_A_THREAD = 300, 5
 _LINE_CHARACTERS, _ABOUT_CHARACTERS = 200, 500
 
@@ -79,7 +81,8 @@ def _questions(tx: Tx, settings: Settings, offer: str) -> list[_Question]:
     sight, assigned = Sight(tx, settings), assignments.by_thread(tx)
     since = clock.now() - RECENT
     made = {t: guess for t, guess in guesses.by_thread(tx, since).items() if guess.offer == offer}
-    settled = [*assigned, *(thread for thread, guess in made.items() if not guess.failures)]
+    to_retry = {thread for thread, guess in made.items() if 0 < guess.failures < MOST_FAILURES}
+    settled = [*assigned, *(made.keys() - to_retry)]
     topic = topics.of_project(sight, Project.model_construct(name=UNCATEGORIZED), {})
     questions = []
     for thread in topics.recent(sight, topic.without(settled), _CANDIDATES, first_at(since)):

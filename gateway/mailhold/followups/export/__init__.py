@@ -17,16 +17,16 @@ THREADS = 50
 
 
 async def export(settings: Settings, store: Store, vault: Path) -> Outcome:
+    """The vault of the settings is never made: it may be on a disk that is not mounted."""
+    if vault == settings.dossiers.export_to and not await asyncio.to_thread(vault.is_dir):
+        raise Refused(f"dossiers.export_to is {vault}, which is no folder. Make it or mount it.")
     await loops.catch_up(settings, store)
     async with jobs.alone(store, JOB):
         dossiers = await store.read(read_projects, settings, THREADS)
         notes = await asyncio.to_thread(notes_of, dossiers, settings.zone)
-        owner = settings.accounts[0].address.lower() if settings.accounts else ""
-        return await asyncio.to_thread(write_notes, vault, notes, owner)
+        owners = [address for account in settings.accounts for address in account.addresses]
+        return await asyncio.to_thread(write_notes, vault, notes, owners)
 
 
 async def export_on_schedule(settings: Settings, store: Store, vault: Path) -> None:
-    """A missing vault is not made: it may be on a disk that is not mounted."""
-    if not await asyncio.to_thread(vault.is_dir):
-        raise Refused(f"dossiers.export_to is {vault}, which is no folder. Make it or mount it.")
     (await export(settings, store, vault)).require_complete()

@@ -11,7 +11,7 @@ import re
 import secrets
 import stat
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -44,11 +44,12 @@ class Outcome:
             )
 
 
-def write_notes(vault: Path, notes: Mapping[str, str], owner: str) -> Outcome:
+def write_notes(vault: Path, notes: Mapping[str, str], owners: Sequence[str]) -> Outcome:
+    """Notes are of the first of `owners`. Any will do for old ones, as accounts come and go."""
     outcome = Outcome(vault.joinpath(*TREE))
     try:
         with _tree(vault) as descriptor:
-            _Folder(descriptor, owner, outcome).make_it_hold(notes)
+            _Folder(descriptor, owners or [""], outcome).make_it_hold(notes)
     except OSError as error:
         raise Refused(
             f"Cannot export to {outcome.folder}: {error.strerror}. "
@@ -76,8 +77,8 @@ def _tree(vault: Path) -> Iterator[int]:
 
 
 class _Folder:
-    def __init__(self, descriptor: int, owner: str, outcome: Outcome) -> None:
-        self._at, self._owner, self._outcome = descriptor, owner, outcome
+    def __init__(self, descriptor: int, owners: Sequence[str], outcome: Outcome) -> None:
+        self._at, self._owners, self._outcome = descriptor, owners, outcome
 
     def make_it_hold(self, notes: Mapping[str, str]) -> None:
         # Some file systems give a name back with its accents apart.
@@ -88,7 +89,7 @@ class _Folder:
         # They would be one file once the vault is synced to a Mac or to Windows.
         twins = {_caseless(name): name for name in sorted(present.keys() - notes.keys())}
         for name, text in notes.items():
-            content = self._sealed(name, text.encode(errors="replace"))
+            content = _sealed(self._owners[0], name, text.encode(errors="replace"))
             if name not in present and (twin := twins.get(_caseless(name))):
                 self._outcome.kept[twin] = "was not written by mailhold"
             elif self._read(name) == content:
@@ -151,11 +152,13 @@ class _Folder:
         return None
 
     def _is_ours(self, name: str, content: bytes) -> bool:
-        return content == self._sealed(name, content.partition(_END_OF_HEAD)[2])
+        text = content.partition(_END_OF_HEAD)[2]
+        return any(content == _sealed(owner, name, text) for owner in self._owners)
 
-    def _sealed(self, name: str, text: bytes) -> bytes:
-        checksum = hashlib.sha256(f"{self._owner}\n{name}\n".encode() + text).hexdigest()
-        return f"{_HEAD.format(name=name)}{checksum}".encode() + _END_OF_HEAD + text
+
+def _sealed(owner: str, name: str, text: bytes) -> bytes:
+    checksum = hashlib.sha256(f"{owner}\n{name}\n".encode() + text).hexdigest()
+    return f"{_HEAD.format(name=name)}{checksum}".encode() + _END_OF_HEAD + text
 
 
 def _caseless(name: str) -> str:

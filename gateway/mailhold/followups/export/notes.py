@@ -43,7 +43,9 @@ class _Note:
         agenda = dossier.agenda
         sections = {
             "You owe": [line for entry in agenda.owed for line in self._entry(entry)],
-            "You are waiting for": [line for entry in agenda.awaited for line in self._entry(entry)],
+            "You are waiting for": [
+                line for entry in agenda.awaited for line in self._entry(entry)
+            ],
             "Drafts waiting": [line for entry in agenda.drafted for line in self._entry(entry)],
             "People": [*self._people(dossier)],
             "Recent threads": [*self._threads(dossier)],
