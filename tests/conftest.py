@@ -15,6 +15,7 @@ pytest_plugins = [
     "tests.support.clock",
     "tests.support.digests",
     "tests.support.rig",
+    "tests.support.triaging",
 ]
 
 settings.register_profile(

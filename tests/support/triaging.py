@@ -1,0 +1,137 @@
+"""An inbox on Dovecot under triage, with a wire that can be cut at any command."""
+
+import re
+
+import pytest
+
+from mailhold.triage.run import Options, Triage
+from tests.support.mails import mail
+from tests.support.scripted_imap import ScriptedImap
+from tests.support.syncing import Archive
+
+BODY = "The zebra crossed at dawn, see https://tracker.test/zebra"
+QUARANTINE = "Agent-Quarantine"
+RULES = """\
+## Flag rules
+- subject: `sign` reason: contracts wait for me
+
+## Archive rules
+- sender: `receipts@shop.test`
+"""
+
+
+def letter(subject, **options):
+    return mail(BODY, subject=subject, **options)
+
+
+def promo(subject, sender="deals@ads.test", **options):
+    unsubscribe = {"List-Unsubscribe": "<https://tracker.test/leave>"}
+    return letter(subject, sender=sender, headers=unsubscribe, **options)
+
+
+def receipt(subject):
+    return letter(subject, sender="receipts@shop.test")
+
+
+class Wire(ScriptedImap):
+    """`cut(at)` breaks the link at the command with that number in `commands`, or that pattern.
+
+    With `after`, the server carries the command out and its answer is lost. `then` runs first.
+    """
+
+    _cut = None
+
+    def cut(self, at, *, after, then=lambda: None):
+        self.commands.clear()
+        self._cut = (at, after, then)
+
+    @property
+    def was_cut(self):
+        return self._cut is None
+
+    def _is_at(self, at):
+        return (
+            len(self.commands) - 1 == at if isinstance(at, int) else re.match(at, self.commands[-1])
+        )
+
+    def _break(self, link):
+        then, self._cut = self._cut[2], None
+        then()
+        link.abort()
+
+    async def _from_client(self, link, reader):
+        async for line in super()._from_client(link, reader):
+            if self._cut and self._is_at(self._cut[0]):
+                if not self._cut[1]:
+                    self._break(link)
+                    return
+                link.notes.add("loses its answer")
+            yield line
+
+    async def _from_server(self, link, reader):
+        async for response in super()._from_server(link, reader):
+            if "loses its answer" not in link.notes:
+                yield response
+            elif not response.startswith(b"*"):
+                self._break(link)
+                return
+
+
+class Inbox(Archive):
+    def __init__(self, home, wire, mailbox):
+        super().__init__(home, wire)
+        self.mailbox = mailbox
+        self.folder = home.path / "accounts" / "support"
+        home.configure(account={"access": "organize"})
+        self.rules(RULES)
+
+    def rules(self, text):
+        self.folder.mkdir(parents=True, exist_ok=True)
+        (self.folder / "rules.md").write_text(text)
+
+    def fill(self, *raws):
+        self.mailbox.deliver_all(raws)
+
+    def fill_one_of_each(self, tag=""):
+        self.fill(
+            letter(f"hello{tag}"),
+            letter(f"sign{tag}"),
+            receipt(f"bought{tag}"),
+            promo(f"sale{tag}"),
+        )
+
+    def held_in(self, folder="INBOX"):
+        """Each mail's subject, followed by its flags."""
+        with self.mailbox.client() as imap:
+            if imap.select(folder, readonly=True)[0] != "OK":
+                return []
+        return sorted(
+            " ".join([re.search(rb"Subject: (\w+)", raw)[1].decode(), *sorted(flags)])
+            for raw, flags in self.mailbox.messages(folder)
+        )
+
+    def everything(self):
+        return self.held_in(), self.held_in("Archive"), self.held_in(QUARANTINE)
+
+    async def run(self, stops=None, **options):
+        """`stops` is the breaker that is expected to trip, or `...` for whichever or none."""
+        settings = self.home.settings
+        report = await Triage(settings, self.home.store).run(settings.account(), Options(**options))
+        assert stops in (..., report.stop and report.stop.breaker), report.stop
+        return report
+
+    @property
+    def owner(self):
+        return self.home.reviewer.triage
+
+    async def explain(self, subject):
+        return await self.owner.explain(self.mail(subject).ref)
+
+    async def told_in_chat(self):
+        return ["".join(s.text for s in n.text) for n in await self.home.reviewer.notices(0)]
+
+
+@pytest.fixture
+def inbox(office, dovecot, mailbox):
+    with Wire(dovecot.imap_port) as wire:
+        yield Inbox(office, wire, mailbox)
