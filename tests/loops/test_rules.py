@@ -26,6 +26,7 @@ AWAY = {"Auto-Submitted": "auto-replied"}
 BOUNCE = {"Return-Path": "<>", "X-Failed-Recipients": PAT}
 INVITATION = {"Content-Type": "text/calendar; method=REQUEST"}
 EVENT = "BEGIN:VCALENDAR\nSUMMARY:Can you come?\nEND:VCALENDAR"
+FORWARDED = f"FYI\n\n----- Forwarded message -----\nFrom: {KIM}\nSubject: Offer\n\nCan you pay?"
 LIST = {"List-Unsubscribe": "<https://customer.test/leave>"}
 
 
@@ -48,11 +49,17 @@ THREADS = {
     "our question in Chinese": (AWAITED, lambda t: t.ours("你能确认吗？")),
     "our question in answer to theirs": (AWAITED, lambda t: t.theirs().ours("Which one?")),
     "our statement": (NOTHING, lambda t: t.ours("The plan has changed.")),
-    "a question mark in a link": (NOTHING, lambda t: t.ours("See https://a.test/?q=1 or b.test/x?y")),
+    "a question mark in a link": (
+        NOTHING,
+        lambda t: t.ours("See https://a.test/?q=1 or b.test/x?y"),
+    ),
     "a question mark ending a link": (NOTHING, lambda t: t.ours("At <https://a.test/x?> it is.")),
     "a question that we quote": (NOTHING, lambda t: t.theirs().ours("Yes.\n\n> Can you confirm?")),
     "a question in our signature": (NOTHING, lambda t: t.ours("Done.\n-- \nQuestions? Call us")),
-    "their question in our subject": (NOTHING, lambda t: t.theirs(subject="Lunch?").ours(subject="Re: Lunch?")),
+    "their question in our subject": (
+        NOTHING,
+        lambda t: t.theirs(subject="Lunch?").ours(subject="Re: Lunch?"),
+    ),
     # Never opens
     "a no-reply sender": (NOTHING, lambda t: t.theirs(sender="no-reply@customer.test")),
     "a notification sender": (NOTHING, lambda t: t.theirs(sender="notifications@customer.test")),
@@ -62,12 +69,18 @@ THREADS = {
     "a copy": (NOTHING, lambda t: t.theirs(to=KIM, headers={"Cc": ME})),
     "their forward": (NOTHING, lambda t: t.theirs("FYI", subject="Fwd: Offer")),
     "their forward with a question": (OWED, lambda t: t.theirs("Yours?", subject="Fwd: Offer")),
-    "their forward of a question": (NOTHING, lambda t: t.theirs(f"FYI\n\n---------- Forwarded message ---------\nFrom: {KIM}\nDate: Monday\nSubject: Offer\n\nCan you pay?", subject="Fwd: Offer")),
+    "their forward of a question": (NOTHING, lambda t: t.theirs(FORWARDED, subject="Fwd: Offer")),
     "a note to oneself": (NOTHING, lambda t: t.ours(ASK, to=ME)),
     "a note from our other account": (NOTHING, lambda t: t.theirs(sender=OTHER_ACCOUNT)),
     "their thanks": (NOTHING, lambda t: t.theirs().ours().theirs("Thanks so much!\n\nPat", 50)),
-    "their thanks and a request": (OWED, lambda t: t.theirs().ours().theirs("Thanks! Please send the invoice.", 50)),
-    "an invitation": (NOTHING, lambda t: t.theirs(EVENT, subject="Invitation: Call", headers=INVITATION)),
+    "their thanks and a request": (
+        OWED,
+        lambda t: t.theirs().ours().theirs("Thanks! Please send the invoice.", 50),
+    ),
+    "an invitation": (
+        NOTHING,
+        lambda t: t.theirs(EVENT, subject="Invitation: Call", headers=INVITATION),
+    ),
     "their mail of 29 days ago": (OWED, lambda t: t.theirs(hours=29 * DAY)),
     "their mail of 31 days ago": (NOTHING, lambda t: t.theirs(hours=31 * DAY)),
     "our question of 31 days ago": (NOTHING, lambda t: t.ours(ASK, 31 * DAY)),
@@ -75,32 +88,78 @@ THREADS = {
     "our answer": (NOTHING, lambda t: t.theirs().ours()),
     "our answer from an alias": (NOTHING, lambda t: t.theirs().ours(sender=ALIAS)),
     "our answer from an unlisted alias": (NOTHING, lambda t: t.theirs().ours(sender="me@new.test")),
-    "our answer from the other account": (NOTHING, lambda t: t.theirs().ours(sender=OTHER_ACCOUNT, account="home")),
-    "our answer to their Reply-To": (NOTHING, lambda t: t.theirs(headers={"Reply-To": KIM}).ours(to=KIM)),
-    "our answer by a clock that is behind": (NOTHING, lambda t: t.theirs(hours=100).ours(hours=100.2)),
+    "our answer from the other account": (
+        NOTHING,
+        lambda t: t.theirs().ours(sender=OTHER_ACCOUNT, account="home"),
+    ),
+    "our answer to their Reply-To": (
+        NOTHING,
+        lambda t: t.theirs(headers={"Reply-To": KIM}).ours(to=KIM),
+    ),
+    "our answer by a clock that is behind": (
+        NOTHING,
+        lambda t: t.theirs(hours=100).ours(hours=100.2),
+    ),
     "their answer": (NOTHING, lambda t: t.ours(ASK, 100).theirs("Here it is.", 2)),
-    "their answer to the other account": (NOTHING, lambda t: t.ours(ASK, 100).theirs("Here it is.", 2, to=OTHER_ACCOUNT, account="home")),
-    "their colleague's answer": (NOTHING, lambda t: t.ours(ASK, 100).theirs("Here it is.", 2, sender=COLLEAGUE)),
-    "their answer through a list": (NOTHING, lambda t: t.ours(ASK, 100, to="dev@lists.test").theirs("Use the new one.", 50, to="dev@lists.test", headers=LIST)),
+    "their answer to the other account": (
+        NOTHING,
+        lambda t: t.ours(ASK, 100).theirs("Here it is.", 2, to=OTHER_ACCOUNT, account="home"),
+    ),
+    "their colleague's answer": (
+        NOTHING,
+        lambda t: t.ours(ASK, 100).theirs("Here it is.", 2, sender=COLLEAGUE),
+    ),
+    "their answer through a list": (
+        NOTHING,
+        lambda t: t.ours(ASK, 100, to="dev@lists.test").theirs(
+            "Use the new one.", 50, to="dev@lists.test", headers=LIST
+        ),
+    ),
     # Does not close
     "our auto-reply": (OWED, lambda t: t.theirs().ours("I am away.", headers=AWAY)),
     "our thanks": (OWED, lambda t: t.theirs().ours("Thank you!")),
-    "our forward to someone else": (OWED, lambda t: t.theirs().ours("FYI", to=KIM, subject="Fwd: Offer")),
+    "our forward to someone else": (
+        OWED,
+        lambda t: t.theirs().ours("FYI", to=KIM, subject="Fwd: Offer"),
+    ),
     "our note to ourselves": (OWED, lambda t: t.theirs().ours("Remember this.", to=OTHER_ACCOUNT)),
-    "our acceptance": (OWED, lambda t: t.theirs().ours(EVENT, subject="Accepted: Call", headers=INVITATION)),
+    "our acceptance": (
+        OWED,
+        lambda t: t.theirs().ours(EVENT, subject="Accepted: Call", headers=INVITATION),
+    ),
     "our address on mail not in Sent": (OWED, lambda t: t.theirs().ours(in_sent=False)),
     "our mail in another thread": (OWED, lambda t: t.theirs().ours(headers={"In-Reply-To": None})),
     "their auto-reply": (AWAITED, lambda t: t.ours(ASK).theirs("I am away.", 80, headers=AWAY)),
-    "a bounce": (AWAITED, lambda t: t.ours(ASK).theirs("No such user.", 80, sender="mailer-daemon@customer.test", headers=BOUNCE)),
+    "a bounce": (
+        AWAITED,
+        lambda t: t.ours(ASK).theirs(
+            "No such user.", 80, sender="mailer-daemon@customer.test", headers=BOUNCE
+        ),
+    ),
     "their bare thanks": (AWAITED, lambda t: t.ours(ASK).theirs("Thanks!", 80)),
-    "their acceptance": (AWAITED, lambda t: t.ours(ASK).theirs(EVENT, 80, subject="Accepted: Call", headers=INVITATION)),
-    "a stranger who names our id": (AWAITED, lambda t: t.ours(ASK).theirs("Buy now.", 2, sender=KIM)),
-    "another customer of their provider": (AWAITED, lambda t: t.ours(ASK, to="pat@gmail.com").theirs("Buy now.", 2, sender="kim@gmail.com")),
+    "their acceptance": (
+        AWAITED,
+        lambda t: t.ours(ASK).theirs(EVENT, 80, subject="Accepted: Call", headers=INVITATION),
+    ),
+    "a stranger who names our id": (
+        AWAITED,
+        lambda t: t.ours(ASK).theirs("Buy now.", 2, sender=KIM),
+    ),
+    "another customer of their provider": (
+        AWAITED,
+        lambda t: t.ours(ASK, to="pat@gmail.com").theirs("Buy now.", 2, sender="kim@gmail.com"),
+    ),
     # Digests
-    "a digest that arrives": (NOTHING, lambda t: t.theirs(ASK, sender="agent@bots.test", headers=digest())),
-    "a digest in Sent": (NOTHING, lambda t: t.ours(f"{ASK} I will send it today.", headers=digest())),
+    "a digest that arrives": (
+        NOTHING,
+        lambda t: t.theirs(ASK, sender="agent@bots.test", headers=digest()),
+    ),
+    "a digest in Sent": (
+        NOTHING,
+        lambda t: t.ours(f"{ASK} I will send it today.", headers=digest()),
+    ),
     "a digest in an open thread": (OWED, lambda t: t.theirs().ours(headers=digest())),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("name", THREADS)

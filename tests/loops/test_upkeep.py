@@ -59,7 +59,7 @@ async def outcome(path, account, mails, looks_after):
         return [replace(e, thread_ref="") for e in await open_loops(home) + await suggested(home)]
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in (1, 2, 3))])
 async def test_any_order_and_any_batching_give_the_same_loops(home, tmp_path, monkeypatch, seed):
     rng, [account] = random.Random(seed), home.config["platforms"]["email"]["accounts"]
     mails = sorted(some_mail(rng), key=lambda each: each.at)

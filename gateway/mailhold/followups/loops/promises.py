@@ -16,7 +16,9 @@ _WILL = (
     r"(?: (?:also|then|definitely|certainly|personally|just|now|go ahead and|make sure to"
     r"|be sure to))*"
 )
-_MAY_PROMISE = re.compile(r"['’]ll\b|will\b|shall\b|promise\s|going\s")
+_MAY_PROMISE = re.compile(
+    r"(?:[Ii]|[Ww][Ee])(?:['’]ll\b|\s+(?:will|shall|promise)\b|(?:['’]m|['’]re|\s+am|\s+are)\s+going\b)"
+)
 _SUBJECT = re.compile(rf"\b(?:i|we){_WILL} (?:be (?=\w+ing\b))?(?P<act>[a-z].*)")
 # Something that the reader will get, or that will be done for them.
 _DELIVERY = re.compile(
@@ -27,7 +29,8 @@ _DELIVERY = re.compile(
     r"|handle|add|create|publish|revise|remind|renew|verify)(?:ing)?\b"
     r"|(?:shar|prepar|writ|updat|provid|issu|schedul|arrang|shipp|submitt)ing\b"
     r"|(?:get|getting|come|circle|report) back\b|follow(?:ing)? up\b|look (?:into|over|through)\b"
-    r"|let you know\b|(?:take|have) a look\b|take care of\b|find out\b|reach out\b|(?:talk|speak) (?:to|with) (?!you)"
+    r"|let you know\b|(?:take|have) a look\b|take care of\b|find out\b|reach out\b"
+    r"|(?:talk|speak) (?:to|with) (?!you)"
     r"|(?:set|pick|put|pull|sort|drop|pass|draw) (?:\w+ ){0,3}(?:up|together|out|off|on|along)\b"
     r"|(?:get|give) you (?:an?|the|my|our)\b"
     r"|(?:get|have) (?:\S+ ){1,5}(?:to you|for you|ready|done|sent|signed|fixed|over)\b"

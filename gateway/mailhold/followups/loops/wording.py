@@ -6,6 +6,11 @@ from mailhold.followups.loops.turns import Trait
 from mailhold.message.links import split_links
 from mailhold.message.model import Message
 
+
+def _set_of(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
 _LONGEST_THANKS = 600
 _MOST_SIGNATURE_LINES = 8
 
@@ -23,18 +28,18 @@ _SIGNATURE = re.compile(r"^-- ?$", re.M)
 # Not the one in `a?b=c` or `<?xml ?>`.
 _QUESTION_MARK = re.compile(r"(?<!<)\?(?![a-zA-Z0-9=&_>])|(?<=[a-z])\?(?=[A-Z][a-z]* )|[？؟¿]")
 _WORD = re.compile(r"[^\W_]+(?:['’][^\W_]+)?|[👍🙏]")
-_THANKS = frozenset(
+_THANKS = _set_of(
     "thanks thank thankyou thx ty tks cheers appreciated appreciate danke dank dankeschön merci "
     "gracias grazie obrigado obrigada bedankt tack takk tak kiitos dzięki dziękuję спасибо 谢谢 "
-    "ありがとう ありがとうございます ありがとうございました 감사합니다 👍 🙏".split()
+    "ありがとう ありがとうございます ありがとうございました 감사합니다 👍 🙏"
 )
 # Never "yes", "no", "works" or "approved", which answer something.
-_BESIDE_THANKS = frozenset(
+_BESIDE_THANKS = _set_of(
     "you u so very much many a lot ton million bunch again all both everyone ok okay great perfect "
     "awesome excellent wonderful brilliant lovely super cool nice got it noted received i we "
     "really this that that's is for the your help helpful quick fast prompt reply response answer "
     "update info information time letting me us know and have good day weekend vielen herzlichen "
-    "lieben schön sehr dir ihnen beaucoup bien muchas mil mille muito je wel большое".split()
+    "lieben schön sehr dir ihnen beaucoup bien muchas mil mille muito je wel большое"
 )
 _HELLO = re.compile(
     r"(?:hi|hello|hey|dear|hallo|bonjour|hola)\b(?: [^\W\d]+\.?){0,2} ?[,!:]?", re.I
@@ -44,7 +49,7 @@ _FAREWELL = re.compile(
     r"|(?:viele |beste |liebe )?grüße|cordialement|saludos)[,.!]?",
     re.I,
 )
-_ANSWER_WORDS = frozenset("yes no not approved agreed confirmed done paid please call".split())
+_ANSWER_WORDS = _set_of("yes no not approved agreed confirmed done paid please call")
 _DELIVERS = re.compile(
     r"\b(?:attached|enclosed|as promised|here(?: is| are|['’]s| you go| it is)"
     r"|(?:i|we)(?:['’]ve| have| just)+ (?:sent|paid|signed|booked|shared|finished|uploaded))\b"

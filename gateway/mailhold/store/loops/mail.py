@@ -5,7 +5,19 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import Double, bindparam, case, delete, exists, func, insert, select, type_coerce
+from sqlalchemy import (
+    ColumnElement,
+    Double,
+    FromClause,
+    bindparam,
+    case,
+    delete,
+    exists,
+    func,
+    insert,
+    select,
+    type_coerce,
+)
 
 from mailhold.message.model import Kind
 from mailhold.store import messages as stored
@@ -20,9 +32,6 @@ _STANDING = (
     + case((messages.c.is_received, 2), else_=0)
     + case((messages.c.was_on_server, 4), else_=0)
     + case((messages.c.released_by.is_not(None), 8), else_=0)
-)
-_AGE_WHEN_STORED = type_coerce(messages.c.stored_at, Double) - type_coerce(
-    messages.c.received_at, Double
 )
 _WITH_READING = readings.c.ref == messages.c.ref
 _LAST_ID = select(func.max(messages.c.id))
@@ -65,20 +74,27 @@ def news(tx: Tx, after: int, up_to: int, max_age_seconds: float, most: int) -> N
     """The threads of mail in that range of ids, which is cut short after `most` recent mails.
 
     Old mail and machines' mail open nothing, so they count only in a thread that was read before.
+    A thread that comes up again in a later range is left until then.
     """
-    is_recent = max_age_seconds >= _AGE_WHEN_STORED
-    may_open = is_recent & ((messages.c.kind == Kind.HUMAN.value) | messages.c.is_sent)
-    query = select(messages.c.id, messages.c.thread_ref).order_by(messages.c.id).limit(most)
-    recent = tx.execute(query.where(messages.c.id.between(after + 1, up_to), may_open)).all()
-    if len(recent) == most:
-        up_to = recent[-1].id
-    others = messages.alias()
-    of_the_rest = select(messages.c.thread_ref).where(messages.c.id.between(after + 1, up_to))
+    may_open, others = _may_open(messages, max_age_seconds), messages.alias()
+    query = select(messages.c.id).where(messages.c.id.between(after + 1, up_to), may_open)
+    up_to = tx.scalar(query.order_by(messages.c.id).offset(most - 1).limit(1)) or up_to
+    in_range = select(messages.c.thread_ref).where(messages.c.id.between(after + 1, up_to))
+    comes_again = exists().where(
+        others.c.thread_ref == messages.c.thread_ref,
+        others.c.id > up_to,
+        _may_open(others, max_age_seconds),
+    )
     read_before = select(others.c.thread_ref).where(
-        others.c.thread_ref.in_(of_the_rest.where(~may_open)),
+        others.c.thread_ref.in_(in_range.where(~may_open)),
         exists().where(readings.c.ref == others.c.ref),
     )
-    return News(up_to, {row.thread_ref for row in recent} | set(tx.scalars(read_before.distinct())))
+    return News(up_to, set(tx.scalars(in_range.where(may_open, ~comes_again).union(read_before))))
+
+
+def _may_open(mails: FromClause, max_age_seconds: float) -> ColumnElement[bool]:
+    age = type_coerce(mails.c.stored_at, Double) - type_coerce(mails.c.received_at, Double)
+    return (age <= max_age_seconds) & ((mails.c.kind == Kind.HUMAN.value) | mails.c.is_sent)
 
 
 def changed_threads(tx: Tx, now: datetime) -> set[str]:
