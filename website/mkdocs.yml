@@ -44,6 +44,8 @@ nav:
       - Discord: user-guide/approvals/discord.md
       - Matrix: user-guide/approvals/matrix.md
       - Teams: user-guide/approvals/teams.md
+      - Follow-ups: user-guide/followups/index.md
+      - Open loops: user-guide/followups/loops.md
       - Obligations: user-guide/followups/obligations.md
       - Dossiers: user-guide/followups/dossiers.md
       - Today: user-guide/followups/today.md

@@ -17,7 +17,8 @@ _WILL = (
     r"|be sure to))*"
 )
 _MAY_PROMISE = re.compile(
-    r"(?:[Ii]|[Ww][Ee])(?:['’]ll\b|\s+(?:will|shall|promise)\b|(?:['’]m|['’]re|\s+am|\s+are)\s+going\b)"
+    r"(?:[Ii]|[Ww][Ee])(?:['’]ll\b|\s+(?:will|shall|promise)\b"
+    r"|(?:['’]m|['’]re|\s+am|\s+are)\s+going\b)"
 )
 _SUBJECT = re.compile(rf"\b(?:i|we){_WILL} (?:be (?=\w+ing\b))?(?P<act>[a-z].*)")
 # Something that the reader will get, or that will be done for them.
