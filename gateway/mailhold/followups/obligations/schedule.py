@@ -1,5 +1,7 @@
 """The jobs that `run` does for obligations. Each imports its work only when it first runs."""
 
+import asyncio
+import contextlib
 from datetime import time
 from functools import cache, partial
 from typing import TYPE_CHECKING
@@ -9,12 +11,13 @@ from mailhold.config import Settings
 from mailhold.errors import MailholdError
 from mailhold.followups.obligations.collecting import has_begun
 from mailhold.followups.obligations.envelope import Pass
-from mailhold.store import Store
+from mailhold.store import Store, Tx, folders
 
 if TYPE_CHECKING:
     from mailhold.followups.obligations.judging import Judging
 
 LEARNS_AT = time(4, 30)
+_BACKFILL_PATIENCE_SECONDS = 300
 
 
 def obligation_jobs(settings: Settings, store: Store) -> list[jobs.Job]:
@@ -27,6 +30,11 @@ def obligation_jobs(settings: Settings, store: Store) -> list[jobs.Job]:
         return Judging(settings, store)
 
     async def judge(pass_: Pass) -> None:
+        # On a first start, the last days' mail and the owner's answers are still on their way.
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_BACKFILL_PATIENCE_SECONDS):
+                while await store.read(_lacks_recent_mail, settings):
+                    await asyncio.sleep(0.25)
         await judging().run(pass_)
 
     async def intake() -> None:
@@ -59,3 +67,8 @@ def obligation_jobs(settings: Settings, store: Store) -> list[jobs.Job]:
     if scheduled or settings.doors.http or store.read_now(has_begun):
         scheduled.append(jobs.Job("preferences", jobs.daily(LEARNS_AT, settings.zone), learn))
     return scheduled
+
+
+def _lacks_recent_mail(tx: Tx, settings: Settings) -> bool:
+    known = (folders.of_account(tx, account.name).values() for account in settings.accounts)
+    return any(folder.lacks_recent for each in known for folder in each)

@@ -35,8 +35,10 @@ class Stall:
         return {name for name, (start, length) in self.rests.items() if now < start + length}
 
     def miss(self, now: float) -> None:
-        self.misses += 1
-        if self.misses > 1 and len(self.waiting) == 1:
+        if len(self.waiting) > 1 or not self.misses:
+            self.misses += 1
+        else:
+            self.misses = max(2, self.misses)
             _, last = self.rests.pop(self.waiting[0], (0, FIRST_REST_SECONDS / 2))
             self.rests[self.waiting[0]] = [now, min(2 * last, LONGEST_REST_SECONDS)]
             self.rests = dict(sorted(self.rests.items(), key=lambda it: it[1])[-_MOST_RESTING:])
@@ -61,7 +63,8 @@ def note_handed(tx: Tx, judge: Judge, pass_: str, source_ids: list[str]) -> None
 def note_answered(tx: Tx, judge: Judge, pass_: str) -> None:
     stall = _load(tx, judge, pass_)
     rests = {name: rest for name, rest in stall.rests.items() if name not in stall.waiting}
-    facts.put(tx, _SCOPE, {f"{pass_}:{judge.name}": asdict(Stall(rests=rests))})
+    eased = Stall(max(0, stall.misses - 1), rests=rests)
+    facts.put(tx, _SCOPE, {f"{pass_}:{judge.name}": asdict(eased)})
 
 
 def _load(tx: Tx, judge: Judge, pass_: str) -> Stall:

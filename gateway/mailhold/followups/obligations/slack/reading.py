@@ -8,13 +8,22 @@ from typing import Any
 from mailhold.config.obligations import SlackIntake
 from mailhold.followups.obligations.slack import api
 from mailhold.followups.obligations.slack.conversation import Reader
-from mailhold.followups.obligations.slack.failures import Gone, NoAccess, SlackFailure
+from mailhold.followups.obligations.slack.failures import (
+    Gone,
+    NoAccess,
+    RateLimited,
+    SlackFailure,
+    TokenRefused,
+)
 from mailhold.followups.obligations.slack.login import Login
 from mailhold.followups.obligations.slack.messages import Sieve
 from mailhold.followups.obligations.slack.session import BudgetSpent, Session
 from mailhold.store import Store, facts
 
 _ROUND = "round"
+_MOST_FAILURES = 3
+_ODD_ANSWER = (ArithmeticError, AttributeError, KeyError, TypeError, ValueError)
+_ITS_OWN_FAULT: tuple[type[Exception], ...] = (SlackFailure, *_ODD_ANSWER)
 _SCOPES = {
     "im": ("im:read", "im:history"),
     "mpim": ("mpim:read", "mpim:history"),
@@ -37,7 +46,7 @@ async def read_slack(home: Path, chosen: SlackIntake, store: Store) -> dict[str,
     session = Session(await asyncio.to_thread(Login, home, chosen), chosen.budget)
     try:
         return await _read(session, chosen, store)
-    except (ArithmeticError, AttributeError, KeyError, TypeError, ValueError):
+    except _ODD_ANSWER:
         raise SlackFailure(api.NOT_SLACK) from None
 
 
@@ -52,6 +61,7 @@ async def _read(session: Session, chosen: SlackIntake, store: Store) -> dict[str
     asked = [kinds, list(chosen.channels), list(chosen.exclude_channels)]
     kept = await store.read(facts.get, scope, _ROUND)
     this = _Round(**kept) if kept and kept["asked"] == asked else _Round(asked)
+    failures: list[Exception] = []
     try:
         while not this.is_listed:
             await _list(session, chosen, kinds, this)
@@ -61,22 +71,25 @@ async def _read(session: Session, chosen: SlackIntake, store: Store) -> dict[str
             for name in chosen.channels
             if name not in this.channels_found and "public_channel" in kinds
         ]
-        while this.queue:
+        while this.queue and len(failures) < _MOST_FAILURES:
             channel = next(iter(this.queue))
             try:
                 await reader.read(channel, is_direct=this.queue[channel])
             except Gone as failure:
                 not_read.append(f"{channel} cannot be read: {failure}.")
-            except SlackFailure:
-                # To the back, so that one that always fails does not keep the others from us.
-                this.queue[channel] = this.queue.pop(channel)
-                await store.write(facts.put, scope, {_ROUND: asdict(this)})
+            except (RateLimited, TokenRefused):
                 raise
+            except _ITS_OWN_FAULT as failure:
+                # It keeps its place until the next round, and does not hold up this one.
+                failures.append(failure)
             del this.queue[channel]
             await store.write(facts.put, scope, {_ROUND: asdict(this)})
-        await store.write(facts.put, scope, {_ROUND: None})
+        if not this.queue:
+            await store.write(facts.put, scope, {_ROUND: None})
     except BudgetSpent:
         not_read.append("The budget of calls is spent. The next run goes on from here.")
+    if failures:
+        raise failures[0]
     outcome = {"new": reader.new, "incomplete_coverage": bool(not_read), "not_read": not_read}
     return {"configured": True, **outcome}
 
