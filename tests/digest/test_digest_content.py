@@ -95,6 +95,8 @@ async def test_flagged_mail_is_listed_but_never_quoted_even_once_released(home):
     home.store.write_now(messages.release, comes(home, "Hello", ATTACK), "owner")
     text = forms.as_text(await preview(home))
     assert forms.FLAGGED in text and "“" not in text
+    # Also with a flag that withholds nothing from agents.
+    assert quote_of(Message(text="Can you pay it today?", flags=("hidden_text",))) is None
 
 
 async def test_mail_stays_text_in_the_page_which_loads_nothing(home):

@@ -42,7 +42,8 @@ def remove(tx: Tx, key: str) -> None:
 def number_while_news(tx: Tx, key: str) -> int | None:
     """None once it is so old that a room may have passed over it without posting it."""
     is_news = notices.c.created_at >= clock.now() - _NEWS_FOR
-    return tx.scalar(select(notices.c.id).where(notices.c.key == key, is_news))
+    number: int | None = tx.scalar(select(notices.c.id).where(notices.c.key == key, is_news))
+    return number
 
 
 def after(tx: Tx, notice_id: int, most: int = 100) -> list[Notice]:

@@ -77,7 +77,7 @@ def _lines(digest: Digest) -> Iterator[Text]:
 def _item_lines(item: Item, is_marked: bool) -> Iterator[Text]:
     yield line("• New: " if is_marked else "• ", value(item.subject))
     notes = ". ".join([item.note, *item.more, *[FLAGGED] * item.is_flagged])
-    yield line("  ", *([value(item.who), " · "] if item.who else []), f"{notes}.")
+    yield line("  ", value(item.who), f" · {notes}.") if item.who else line(f"  {notes}.")
     if item.agent_words:
         yield line("  In an agent's words: ", value(item.agent_words))
     if item.quote:
