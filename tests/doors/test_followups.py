@@ -54,7 +54,7 @@ async def test_mail_out_of_reach_changes_no_answer(narrow):
         elsewhere = earlier(narrow, subject="Zebra plans", account="zebra")
         earlier(narrow, subject="Zebra price", ours=True, to="zebra@customer.test")
         earlier(narrow, days=6, sender="zebra@customer.test", message_id="<0@c.test>")
-        await judge(narrow, {it: "Feed the zebra" for it in (hidden, elsewhere, ref)})
+        await judge(narrow, dict.fromkeys((hidden, elsewhere, ref), "Feed the zebra"))
         await narrow.hold("The zebra is fed.", reply_to=ref)
         after = await answers(http)
     assert [loop["ref"] for loop in before[0]["loops"]] == [ref]

@@ -153,7 +153,7 @@ async def test_annotations_say_what_a_tool_does_while_mail_is_held(home):
     hints = {name: tool.annotations for name, tool in tools.items()}
     assert {name for name in hints if hints[name].read_only_hint} == {
         *("list_mail", "search_mail", "read_mail", "read_thread", "read_attachment"),
-        *("get_draft", "list_drafts", "get_status"),
+        *("get_draft", "list_drafts", "get_status", "list_loops", "get_dossier"),
     }
     destructive = {name for name in hints if hints[name].destructive_hint}
     assert destructive == {"revise_draft", "withdraw_draft"}

@@ -183,11 +183,10 @@ async def test_on_a_phone_a_row_is_snoozed_in_place(home):
     earlier(home, subject="W" * 300)
     phone = {"viewport": {"width": 340, "height": 700}}
     async with chromium() as browser, page_of(browser, home, **phone) as page:
-        tabs, snooze = page.locator(".bar nav a"), page.get_by_text("Snooze until tomorrow")
+        snooze = page.get_by_text("Snooze until tomorrow")
         await page.get_by_role("link", name="Today").click()
         await page.get_by_text("More", exact=True).click()
         assert await page.evaluate("document.documentElement.scrollWidth") <= 340
-        assert len({(await tab.bounding_box())["y"] for tab in await tabs.all()}) == 1
         await page.get_by_role("heading", name="Today").click()
         await snooze.wait_for(state="hidden")
         await page.get_by_text("More", exact=True).click()

@@ -92,7 +92,7 @@ class Followups:
             [self._shown(tx, *each) for each in self._within_reach(tx, found[:MOST_LISTED])],
             map(as_safe_read, drafts[:MOST_LISTED]),
         )
-        is_cut = max(map(len, (ranked, found, drafts))) > MOST_LISTED
+        is_cut = max(len(ranked), len(found), len(drafts)) > MOST_LISTED
         return replace(dossier, agenda=agenda, has_more=dossier.has_more or is_cut)
 
     def _within_reach(self, tx: Tx, found: Sequence[Loop]) -> Iterator[tuple[Loop, StoredMail]]:

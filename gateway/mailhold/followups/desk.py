@@ -73,7 +73,7 @@ class Desk:
     async def act(
         self, act: Act, by: str, *, loop_id: str = "", ref: str = "", obligation_id: str = ""
     ) -> None:
-        """On a loop, an obligation or both. `ref` is the loop's newest mail as the person saw it."""
+        """On a loop, an obligation or both. `ref` is the loop's newest mail as it was shown."""
         if loop_id and act not in _PINS:
             await loops.catch_up(self._settings, self._store)
             await self._store.write(self._decide, act, loop_id, ref, by)

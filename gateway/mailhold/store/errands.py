@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, TypeAlias
 
 from sqlalchemy import ColumnElement, Row, exists, insert, select, update
 
@@ -19,6 +19,8 @@ from mailhold.store.database import Tx
 from mailhold.store.events import IS_ERRAND, EventKind, Progress
 from mailhold.store.messages import StoredMail
 from mailhold.store.tables import consumers, deliveries, drafts, events
+
+_AnyRow: TypeAlias = "Row[*tuple[Any, ...]]"
 
 _ON_ITS_WAY = (State.HELD, State.APPROVED, State.SENDING, State.UNKNOWN)
 _UNSETTLED = (Progress.PENDING, Progress.SET_ASIDE)
@@ -119,7 +121,7 @@ def may_be_answered_by(tx: Tx, agent: str, recipients: Sequence[str]) -> bool:
     return any(row.running for row in rows) or any(to.lower() in parties for to in recipients)
 
 
-def _errand(tx: Tx, settings: Settings, row: Row[Any], account: str) -> Errand:
+def _errand(tx: Tx, settings: Settings, row: _AnyRow, account: str) -> Errand:
     since = (drafts.c.parent_ref == row.ref, drafts.c.created_at >= row.asked_at)
     draft_id = tx.scalar(select(drafts.c.id).where(*since).order_by(drafts.c.seq.desc()).limit(1))
     is_due = row.state == Progress.PENDING and _hears(tx, settings, row, row.kind, account)
@@ -127,7 +129,7 @@ def _errand(tx: Tx, settings: Settings, row: Row[Any], account: str) -> Errand:
     return Errand(agent, row.asked_at, is_waiting, draft_id, row.error, row.note)
 
 
-def _choose(tx: Tx, settings: Settings, kind: EventKind, mail: StoredMail) -> Row[Any]:
+def _choose(tx: Tx, settings: Settings, kind: EventKind, mail: StoredMail) -> _AnyRow:
     """One that keeps up with its events, then one that knows the thread, then the newest."""
     everyone = tx.execute(select(consumers)).all()
     able = [each for each in everyone if _hears(tx, settings, each, kind, mail.account)]
@@ -145,7 +147,7 @@ def _choose(tx: Tx, settings: Settings, kind: EventKind, mail: StoredMail) -> Ro
     )
 
 
-def _hears(tx: Tx, settings: Settings, consumer: Row[Any], kind: str, account: str) -> bool:
+def _hears(tx: Tx, settings: Settings, consumer: _AnyRow, kind: str, account: str) -> bool:
     """A reply can be handed over as plain mail. Our own mail must never be."""
     if consumer.accounts is not None and account not in consumer.accounts:
         return False
@@ -157,7 +159,7 @@ def _hears(tx: Tx, settings: Settings, consumer: Row[Any], kind: str, account: s
     )
 
 
-def _author(settings: Settings, consumer: Row[Any], account: str) -> str:
+def _author(settings: Settings, consumer: _AnyRow, account: str) -> str:
     """The responder shares its place on the feed with a handler."""
     responder = settings.responder if RESPONDER in (consumer.feedback_for or ()) else None
     is_covered = responder and (not responder.accounts or account in responder.accounts)
