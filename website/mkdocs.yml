@@ -50,6 +50,7 @@ nav:
       - Dossiers: user-guide/followups/dossiers.md
       - Today: user-guide/followups/today.md
       - The digest: user-guide/followups/digest.md
+      - Triage: user-guide/triage/index.md
       - Triage rules: user-guide/triage/rules.md
   - Agents:
       - Tokens and doors: agents/index.md

@@ -169,6 +169,7 @@ def test_the_reference_has_a_row_for_every_key():
         "Under `dossiers`": "dossiers.",
         "Under each of `dossiers.projects`": "dossiers.projects[].",
         "Under `digest`": "digest.",
+        "Under `triage`": "triage.",
         "Under `obligations`": "obligations.",
     }
     listed = set()
