@@ -41,7 +41,9 @@ def test_the_home_is_private_and_is_replaced_only_by_force(cli):
     home.mkdir(0o755)
     cli("init", *ACCOUNT, *FROM_STDIN, stdin=b"one")
     paths = (home, *home.rglob("*"))
-    assert {path.name: stat.S_IMODE(path.stat().st_mode) for path in paths} == {
+    pages = [path for path in paths if {"memory", "policy"} & set(path.parts[-3:])]
+    assert {stat.S_IMODE(path.stat().st_mode) for path in pages} == {0o700, 0o600}
+    assert {path.name: stat.S_IMODE(path.stat().st_mode) for path in {*paths} - {*pages}} == {
         home.name: 0o700,
         "config.yaml": 0o600,
         "secrets": 0o700,

@@ -41,6 +41,7 @@ def _set_up(home, given):
     return refs
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", cases("envelopes.jsonl"))
 def test_envelopes(home, cli, case):
     given, expected = case["input"], case["expected"]

@@ -92,7 +92,7 @@ def test_only_the_owners_standing_corrections_count_and_each_row_once(home, cli)
 
 
 def test_the_newest_twenty_are_kept_among_the_owners_lines(home, cli):
-    old = "- 2020-01-01: Mails from `{}@shop.test`: ignored 3 times. Skip them."
+    old = "- 2020-01-01: Mails from `{}@shop.test`: ignored\N{NO-BREAK SPACE}3 times. Skip them."
     lines = ["- Mine ü", "## Observed Preferences", *map(old.format, range(21)), "- Mine too"]
     page = write_page(home, "policy/preferences.md", "\r\n".join(lines).encode("utf-16"))
     learned(home, cli, ["5@shop.test"] * 3, ("priority", "high"))

@@ -9,6 +9,8 @@ from aiohttp import web
 from tests.support.judging import apply, asks, create, ids, take
 from tests.support.slack_workspace import ME, Workspace, refusal
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def slack(home):

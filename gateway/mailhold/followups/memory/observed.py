@@ -29,9 +29,9 @@ def add_observed(home: Path, today: date, findings: Mapping[str, str]) -> None:
     start = next(at for at, line in enumerate(lines, 1) if _HEADING.fullmatch(line))
     end = next((at for at in range(start, len(lines)) if lines[at].startswith("#")), len(lines))
     observed = {group: f"- {today}: {group}: {what}" for group, what in findings.items()}
-    theirs = []
+    theirs: list[str] = []
     for line in lines[start:end]:
-        if ours := _OURS.fullmatch(line.rstrip()):
+        if ours := _OURS.fullmatch(" ".join(line.split())):
             observed.setdefault(ours[1], line)
         elif theirs or line.strip():
             theirs.append(line)
