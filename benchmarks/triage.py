@@ -3,9 +3,13 @@
 The goal is 2,000 mails a second. Both sides get mail that is parsed already, as a run gets it
 from the store. The plain filter tries each rule in turn and then looks for bulk headers. It has
 no gate and no safeguards, and reads no text.
+
+Then it counts the IMAP commands of a run against Dovecot, which must not grow with the batch.
 """
 
 import argparse
+import asyncio
+import contextlib
 import random
 import statistics
 import tempfile
@@ -22,6 +26,10 @@ from mailhold.message.parse import parse_message
 from mailhold.triage.decision import decide_unread
 from mailhold.triage.rules import RULES_FILE, load_rules
 from mailhold.triage.values import Facts, Rule
+from tests.support.dovecot import Dovecot, Mailbox
+from tests.support.rig import Home, account_entry
+from tests.support.smtp import SmtpSink
+from tests.support.triaging import Inbox, Wire, letter, promo, receipt
 
 GOAL = 2000
 ROUNDS = 3
@@ -108,12 +116,47 @@ def deciding(mail_count: int, rule_counts: Sequence[int]) -> None:
         compare(count, facts, plain)
 
 
+async def _commands_of_a_run(inbox: Inbox, size: int) -> int:
+    makers = (letter, lambda subject: letter(f"sign {subject}"), receipt, promo)
+    inbox.fill(*(makers[number % len(makers)](f"m{number}") for number in range(size)))
+    inbox.imap.commands.clear()
+    report = await inbox.run(batch=size, is_forced=True)
+    assert [shown.entry.state for shown in report.decided] == ["done"] * size
+    return len(inbox.imap.commands)
+
+
+async def round_trips(sizes: Sequence[int]) -> None:
+    print("IMAP commands in one run, with its sync. A quarter each is kept, flagged, archived")
+    print("and quarantined. Acting mail by mail would take at least two for each that changes.")
+    with Dovecot() as dovecot, SmtpSink() as smtp:
+        for way in ("MOVE", "COPY"):
+            mailbox = Mailbox(dovecot)
+            account = account_entry(mailbox.address, dovecot.imap_port, smtp)
+            with (
+                tempfile.TemporaryDirectory() as folder,
+                Wire(dovecot.imap_port) as wire,
+                contextlib.closing(Home(Path(folder), account)) as home,
+            ):
+                inbox = Inbox(home, wire, mailbox)
+                home.configure(limits={"max_removals_per_hour": 10 * sum(sizes) + 10})
+                if way == "COPY":
+                    wire.hide_capability("MOVE")
+                # The first runs meet the mailbox and make its folders.
+                counts = [await _commands_of_a_run(inbox, size) for size in (4, 4, 4, *sizes)][3:]
+            said = (
+                f"{count} for {size:,} mails" for size, count in zip(sizes, counts, strict=True)
+            )
+            print(f"  by {way}: {', '.join(said)}", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--mails", type=int, default=10_000, help="received and sent")
     parser.add_argument("--rules", type=int, nargs="+", default=[200, 2000])
+    parser.add_argument("--batches", type=int, nargs="+", default=[4, 25, 200])
     arguments = parser.parse_args()
     deciding(arguments.mails, arguments.rules)
+    asyncio.run(round_trips(arguments.batches))
 
 
 if __name__ == "__main__":

@@ -37,21 +37,26 @@ class Wire(ScriptedImap):
     """`cut(at)` breaks the link at the command with that number in `commands`, or that pattern.
 
     With `after`, the server carries the command out and its answer is lost. `then` runs first.
+    Numbers count from 0, behind the command `behind` if that is given.
     """
 
     _cut = None
 
-    def cut(self, at, *, after, then=lambda: None):
+    def cut(self, at, *, after, behind=None, then=lambda: None):
         self.commands.clear()
-        self._cut = (at, after, then)
+        self._cut, self._behind = (at, after, then), behind
 
     @property
     def was_cut(self):
         return self._cut is None
 
     def _is_at(self, at):
-        return (
-            len(self.commands) - 1 == at if isinstance(at, int) else re.match(at, self.commands[-1])
+        if not isinstance(at, int):
+            return re.match(at, self.commands[-1])
+        if self._behind is None:
+            return len(self.commands) == at + 1
+        return self._behind in self.commands and (
+            len(self.commands) == self.commands.index(self._behind) + at + 2
         )
 
     def _break(self, link):
@@ -92,12 +97,12 @@ class Inbox(Archive):
     def fill(self, *raws):
         self.mailbox.deliver_all(raws)
 
-    def fill_one_of_each(self, tag=""):
+    def fill_one_of_each(self):
         self.fill(
-            letter(f"hello{tag}"),
-            letter(f"sign{tag}"),
-            receipt(f"bought{tag}"),
-            promo(f"sale{tag}"),
+            letter("hello"),
+            letter("sign"),
+            receipt("bought"),
+            promo("sale"),
         )
 
     def held_in(self, folder="INBOX"):

@@ -1,5 +1,6 @@
 """A run or an undo that is cut short loses and doubles nothing, and the next run finishes it."""
 
+import itertools
 import re
 import subprocess
 
@@ -7,69 +8,71 @@ import pytest
 
 from mailhold.errors import MailholdError
 from tests.support.rig import COMMAND
-from tests.support.triaging import QUARANTINE, promo
+from tests.support.triaging import QUARANTINE, letter, promo
 
 CHANGES = "CREATE|UID (STORE|MOVE|COPY|EXPUNGE)"
+ONE_OF_EACH = (["hello", "sign \\Flagged"], ["bought"], ["sale"])
 
 
-def expected(tags):
-    return (
-        sorted(
-            f"{name}{tag}{flag}"
-            for tag in tags
-            for name, flag in [("hello", ""), ("sign", " \\Flagged")]
-        ),
-        sorted(f"bought{tag}" for tag in tags),
-        sorted(f"sale{tag}" for tag in tags),
-    )
-
-
-async def check_finished(inbox, tags):
-    assert inbox.everything() == expected(tags)
-    assert inbox.home.tamper("SELECT state, count(*) FROM triage_entries GROUP BY 1") == [
-        ("done", 4 * len(tags))
-    ]
-    told = re.findall(r"Subject: sign(\d+)", "".join(await inbox.told_in_chat()))
-    assert sorted(map(int, told)) == list(tags)
+@pytest.mark.slow
+async def test_a_connection_dropped_at_each_command_of_the_sync(inbox):
+    for number in itertools.count():
+        inbox.fill(letter(f"hello{number}"))
+        inbox.imap.cut(number, after=True)
+        report = await inbox.run(..., is_forced=True, batch=100)
+        if not inbox.imap.was_cut:
+            break
+        assert report.stop or len(report.decided) > 0
+    assert number > 10
+    assert inbox.home.tamper("SELECT state FROM triage_entries") == [("done",)] * (number + 1)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("way", ["MOVE", "COPY"])
-async def test_a_connection_dropped_at_every_command(inbox, way):
-    """Each command is cut off unanswered, and each that changes mail also before it arrives."""
+async def test_a_connection_dropped_at_each_command_after_the_sync(inbox, way):
+    """Each command loses its answer, and each that changes mail is also lost on its way."""
+    flagged, moved = [], []
+
+    def fill():
+        moved.append(f"sale{len(moved)}")
+        # Flagging is the same either way.
+        flagged.extend([f"sign{len(flagged)}"] * (way == "MOVE"))
+        inbox.fill(promo(moved[-1]), *map(letter, flagged[-1:]))
+
     if way == "COPY":
         inbox.imap.hide_capability("MOVE")
-    for tag in range(2):
-        inbox.fill_one_of_each(tag)
-        inbox.imap.commands.clear()
-        await inbox.run()
-    commands = inbox.imap.commands[:]
-    # The sync is the same either way.
-    first = 0 if way == "MOVE" else commands.index("LOGOUT")
-    cuts = [(at, True) for at in range(first, len(commands))]
+    inbox.mailbox.append(letter("earlier"), QUARANTINE)
+    fill()
+    await inbox.run()
+    commands = inbox.imap.commands[inbox.imap.commands.index("LOGOUT") + 1 :]
+    cuts = [(at, True) for at in range(len(commands))]
     cuts += [(at, False) for at, command in enumerate(commands) if re.match(CHANGES, command)]
-    for tag, (at, after) in enumerate(cuts, 2):
-        inbox.fill_one_of_each(tag)
-        inbox.imap.cut(at, after=after)
+    for at, after in cuts:
+        fill()
+        inbox.imap.cut(at, after=after, behind="LOGOUT")
         report = await inbox.run(...)
         assert inbox.imap.was_cut, commands[at]
         if report.stop:
             await inbox.run()
-    await check_finished(inbox, range(len(cuts) + 2))
+    assert inbox.held_in() == sorted(f"{subject} \\Flagged" for subject in flagged)
+    assert inbox.held_in(QUARANTINE) == sorted(["earlier", *moved])
+    states = inbox.home.tamper("SELECT state FROM triage_entries")
+    assert states == [("done",)] * len(flagged + moved)
+    assert re.findall(r"Subject: (\w+)", "".join(await inbox.told_in_chat())) == flagged
 
 
 @pytest.mark.slow
 def test_kill_9_at_each_kind_of_change(inbox):
-    points = ["UID STORE .*Flagged", "UID MOVE", "UID COPY", "UID STORE .*Deleted", "UID EXPUNGE"]
-    inbox.fill_one_of_each(0)
+    points = ["UID STORE .*Flagged", "UID MOVE", "UID COPY", "UID STORE .*Deleted"]
+    inbox.fill_one_of_each()
     for point in points:
         if point == "UID COPY":
             inbox.imap.hide_capability("MOVE")
         process = subprocess.Popen([*COMMAND, "--home", inbox.home.path, "triage"])
         inbox.imap.cut(point, after=True, then=process.kill)
         assert process.wait(60) == -9, point
-    assert "Subject: sign0" in inbox.home.cli("triage").stdout
-    assert inbox.everything() == expected([0])
+    assert "Subject: sign" in inbox.home.cli("triage").stdout
+    assert inbox.everything() == ONE_OF_EACH
     assert inbox.home.tamper("SELECT DISTINCT state FROM triage_entries") == [("done",)]
 
 

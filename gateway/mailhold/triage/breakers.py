@@ -30,15 +30,15 @@ class Tripped(Refused):
         self.breaker = breaker
 
 
-def check_empty_scan(on_server: int, listed: int, withheld: int) -> None:
+def against_an_empty_scan(on_server: int, listed: int, withheld: int) -> Tripped | None:
     """Finding nothing to do is a success only if the whole inbox was seen."""
     if withheld:
         why = f"The server does not hand over {counted(withheld, 'mail')} in the inbox."
     elif on_server and not listed:
         why = f"The server counts {counted(on_server, 'mail')} in the inbox, and lists none."
     else:
-        return
-    raise Tripped(Breaker.SCAN, f"{why} Look at the inbox in your mail program.")
+        return None
+    return Tripped(Breaker.SCAN, f"{why} Look at the inbox in your mail program.")
 
 
 def by_size(rules: Rules, plan: Sequence[Decision], inbox_size: int) -> Tripped | None:

@@ -78,12 +78,14 @@ class Triage:
         rules = load_rules(files.folder_of(self._settings, name))
         most, hands = options.batch or rules.batch_size, Hands(self._settings, store, account)
         await scanning.sync(self._settings, store, account, older=most)
+        doubt = await store.read(scanning.doubt, name)
         if not options.is_dry:
             await hands.finish()
             await store.write(learning.learn, name, rules)
             await store.write(learning.bring_up_old_flags, name)
         batch = await store.read(scanning.next_batch, account, most, options.is_dry)
         if not batch.uids:
+            report.stop = doubt
             return
         plan = await self._planner.plan(rules, batch)
         decisions = list(plan.values())

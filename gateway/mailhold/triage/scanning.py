@@ -31,13 +31,18 @@ async def sync(settings: Settings, store: Store, account: Account, older: int = 
         raise Tripped(Breaker.SCAN if outcome.is_finished else Breaker.CONNECTION, outcome.error)
 
 
+def doubt(tx: Tx, account: str) -> Tripped | None:
+    """Straight after the sync: a move changes what is listed, and not the server's last count."""
+    folder = folders.of_account(tx, account)[INBOX]
+    listed, withheld = locations.count_known(tx, folder, 2**32), inbox.count_withheld(tx, account)
+    return breakers.against_an_empty_scan(folder.size, listed, withheld)
+
+
 def next_batch(tx: Tx, account: Account, most: int, is_dry: bool) -> Batch:
     folder = folders.of_account(tx, account.name)[INBOX]
     again = [State.WAITING]
     if is_dry or account.access is Access.ORGANIZE:
         again.append(State.ADVISED)
-    if not (uids := inbox.unhandled(tx, account.name, again, most)):
-        listed = locations.count_known(tx, folder, 2**32)
-        breakers.check_empty_scan(folder.size, listed, inbox.count_withheld(tx, account.name))
+    uids = inbox.unhandled(tx, account.name, again, most)
     known, earlier = gather(tx, account, uids), ledger.by_refs(tx, uids)
     return Batch(folder.size, folder.uidvalidity, uids, known, earlier)
