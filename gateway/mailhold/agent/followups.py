@@ -15,7 +15,7 @@ from mailhold.followups.agenda import agenda_of
 from mailhold.followups.dossiers import Dossier
 from mailhold.followups.items import Freshness, Loop, LoopKind
 from mailhold.followups.obligations import Judge, Pass
-from mailhold.store import Tx, messages
+from mailhold.store import Tx, messages, reach
 from mailhold.store.agents import Rights
 from mailhold.store.messages import StoredMail
 
@@ -72,7 +72,7 @@ class Followups:
             )
         wanted = [it for it in loops.open_loops(tx, self._settings) if kind in (None, it.kind)]
         found = list(islice(self._within_reach(tx, wanted), offset, offset + limit + 1))
-        shown = [self._shown(tx, loop, mail) for loop, mail in found[:limit]]
+        shown = self._all_shown(tx, found[:limit])
         return OpenLoops(shown, len(found) > limit, freshness)
 
     def _dossier(self, tx: Tx, name: str, limit: int) -> Dossier:
@@ -89,7 +89,7 @@ class Followups:
         agenda = agenda_of(
             self._freshness(tx),
             ranked[:MOST_LISTED],
-            [self._shown(tx, *each) for each in self._within_reach(tx, found[:MOST_LISTED])],
+            self._all_shown(tx, list(self._within_reach(tx, found[:MOST_LISTED]))),
             map(as_safe_read, drafts[:MOST_LISTED]),
         )
         is_cut = max(len(ranked), len(found), len(drafts)) > MOST_LISTED
@@ -104,9 +104,15 @@ class Followups:
             kept = {mail.ref: mail for mail in self._view.keep(tx, list(mails.values()))}
             yield from ((loop, kept[loop.ref]) for loop in some if loop.ref in kept)
 
-    def _shown(self, tx: Tx, loop: Loop, mail: StoredMail) -> Loop:
+    def _all_shown(self, tx: Tx, found: Sequence[tuple[Loop, StoredMail]]) -> list[Loop]:
+        older = [loop for loop, mail in found if loop.since < mail.received_at]
+        firsts = reach.received_at(tx, {it.thread_ref for it in older}, {it.since for it in older})
+        seen = {(mail.thread_ref, mail.received_at) for mail in self._view.keep(tx, firsts)}
+        return [self._shown(tx, it, mail, (it.thread_ref, it.since) in seen) for it, mail in found]
+
+    def _shown(self, tx: Tx, loop: Loop, mail: StoredMail, sees_first: bool) -> Loop:
         view = self._view
-        if loop.since < mail.received_at:
+        if loop.since < mail.received_at and not sees_first:
             # The oldest unanswered mail may be one that this token does not reach.
             thread = messages.thread(tx, loop.thread_ref, MOST_OF_A_THREAD, view.account_names)
             times = (each.received_at for each in (mail, *view.keep(tx, thread)))

@@ -28,12 +28,16 @@ def export(
 
     from mailhold.cli import screen
     from mailhold.cli.desk import open_desk
+    from mailhold.followups import loops
 
     with open_desk(ctx.obj) as desk:
         usual = desk.reviewer.settings.dossiers.export_to
         if not (folder := Path(os.path.expanduser(vault)).absolute() if vault else usual):
             ctx.fail("Give the vault's folder, or set dossiers.export_to.")
         outcome = desk.do(desk.reviewer.dossiers.export(folder))
+        freshness = desk.do(desk.reviewer.loops.read(loops.freshness))
+    for problem in freshness.problems:
+        screen.note(problem)
     if as_json:
         screen.print_json(asdict(outcome) | {"folder": str(outcome.folder)})
     else:

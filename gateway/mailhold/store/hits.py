@@ -4,6 +4,7 @@ Each source of positions is read in descending order from an index, and SQLite m
 a compound SELECT as they come. So a search stops at its last hit, and nothing is counted or sorted.
 """
 
+import json
 from collections.abc import Collection, Sequence
 
 from sqlalchemy import select
@@ -44,6 +45,21 @@ def positions(tx: Tx, wanted: Criterion, limit: int, before: int, since: int = 0
         sql = f"WITH {', '.join(compiler.subqueries)} {sql}"
     rows = tx.exec_driver_sql(f"{sql} ORDER BY 1 DESC LIMIT {limit:d}", compiler.values)
     return list(rows.scalars())
+
+
+def in_threads(tx: Tx, wanted: Criterion, thread_refs: Collection[str]) -> list[int]:
+    """Their mails that meet the criterion, in one pass over the index from their oldest on."""
+    places = "FROM messages WHERE thread_ref IN (SELECT value FROM json_each(:threads))"
+    threads = {"threads": json.dumps(list(thread_refs))}
+    oldest = tx.exec_driver_sql(f"SELECT min(position) {places}", threads).scalar()
+    if oldest is None:
+        return []
+    compiler = _Compiler(oldest, END)
+    found = f"found(at) AS ({compiler.select(wanted)})"
+    # Without the plus, SQLite would search the index anew for each mail.
+    sql = f"SELECT at FROM found WHERE +at IN (SELECT position {places})"
+    sql = f"WITH {', '.join([*compiler.subqueries, found])} {sql}"
+    return list(tx.exec_driver_sql(sql, compiler.values | threads).scalars().all())
 
 
 def mails_at(tx: Tx, found: Collection[int]) -> list[StoredMail]:

@@ -1,6 +1,7 @@
 """The part of the agenda that belongs in one dossier."""
 
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from mailhold.followups import agenda, loops, obligations
 from mailhold.followups.agenda import Agenda
@@ -10,6 +11,10 @@ from mailhold.followups.dossiers.topics import Topic
 from mailhold.followups.items import Freshness, Loop, Obligation
 from mailhold.outbound.draft import Draft
 from mailhold.store import drafts
+
+# An agent is shown no more loops than this. Its agenda may stop anywhere beyond that.
+MOST_FOR_AGENTS = 200
+_AT_ONCE = 30
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,9 +47,8 @@ def read_open_items(sight: Sight, agent: str | None) -> OpenItems:
 
 
 def agenda_for(sight: Sight, topic: Topic, items: OpenItems) -> Agenda:
-    every: list[Obligation | Loop | Draft] = [*items.ranked, *items.loops, *items.drafts]
-    threads = topics.among(sight, topic, {item.thread_ref for item in every})
-    threads |= {
+    every: list[Obligation | Loop | Draft] = [*items.ranked, *items.drafts, *items.loops]
+    threads = {
         draft.thread_ref
         for draft in items.drafts
         if draft.thread_ref not in topic.by_hand
@@ -53,6 +57,16 @@ def agenda_for(sight: Sight, topic: Topic, items: OpenItems) -> Agenda:
     if topic.kind != "project":
         # A no-reply sender may ask for something too.
         threads |= {o.thread_ref for o in items.ranked if rules.covers(topic.parties, o.sender_key)}
+    early = {item.thread_ref for item in (*items.ranked, *items.drafts)}
+    looped = _refs_by_thread(items.loops)
+    belonging = topics.each_among(sight, topic, dict.fromkeys(item.thread_ref for item in every))
+    room = MOST_FOR_AGENTS
+    # Threads with nothing but loops come last, oldest first, so an agent's list can end early.
+    while batch := list(islice(belonging, _AT_ONCE)):
+        threads.update(batch)
+        late = [ref for thread in batch if thread not in early for ref in looped[thread]]
+        if sight.scope and (room := room - len(sight.visible_refs(late))) < 0:
+            break
     ranked = [each for each in items.ranked if each.thread_ref in threads]
     found = [loop for loop in items.loops if loop.thread_ref in threads]
     seen = sight.visible_refs({*(each.source_id for each in ranked), *(loop.ref for loop in found)})
@@ -62,3 +76,10 @@ def agenda_for(sight: Sight, topic: Topic, items: OpenItems) -> Agenda:
         [loop for loop in found if loop.ref in seen],
         [draft for draft in items.drafts if draft.thread_ref in threads],
     )
+
+
+def _refs_by_thread(found: list[Loop]) -> dict[str, list[str]]:
+    refs: dict[str, list[str]] = {}
+    for loop in found:
+        refs.setdefault(loop.thread_ref, []).append(loop.ref)
+    return refs

@@ -1,7 +1,7 @@
 """The mail that a dossier is made from: all of it for the owner, or what an agent may read."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from mailhold.archive.finding import Scope
@@ -22,6 +22,8 @@ class Sight:
     tx: Tx
     settings: Settings
     scope: Scope | None = None
+    # By ref. Telling takes reading the mail, and most are asked about more than once.
+    _is_visible: dict[str, bool] = field(default_factory=dict, init=False)
 
     @property
     def sees_text(self) -> bool:
@@ -42,16 +44,16 @@ class Sight:
         return [mail for batch in batches for mail in self._kept(hits.mails_at(self.tx, batch))]
 
     def visible(self, found: Sequence[Stub]) -> list[Stub]:
-        if self.scope is None:
-            return list(found)
-        kept = {mail.ref for mail in self.mails_at([stub.position for stub in found])}
+        kept = self.visible_refs([stub.ref for stub in found])
         return [stub for stub in found if stub.ref in kept]
 
     def visible_refs(self, refs: Collection[str]) -> set[str]:
         if self.scope is None:
             return set(refs)
-        found = (messages.by_refs(self.tx, batch) for batch in stubs.batches([*refs]))
-        return {mail.ref for batch in found for mail in self._kept([*batch.values()])}
+        for batch in stubs.batches([ref for ref in refs if ref not in self._is_visible]):
+            kept = {mail.ref for mail in self._kept([*messages.by_refs(self.tx, batch).values()])}
+            self._is_visible.update({ref: ref in kept for ref in batch})
+        return {ref for ref in refs if self._is_visible[ref]}
 
     def reader(self, mail: StoredMail) -> SafeReader:
         return SafeReader(mail.message, **permissions(mail, self.settings))

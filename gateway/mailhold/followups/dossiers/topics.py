@@ -52,9 +52,21 @@ def of_party(sight: Sight, party: str) -> Topic:
 
 def among(sight: Sight, topic: Topic, thread_refs: Collection[str]) -> set[str]:
     """Those of the threads that belong to the topic."""
-    by_rule = _with_mail(sight, topic.wanted, [t for t in thread_refs if t not in topic.by_hand])
-    by_rule -= _with_mail(sight, topic.unwanted, by_rule)
-    return by_rule | {thread for thread in thread_refs if topic.by_hand.get(thread)}
+    return set(each_among(sight, topic, thread_refs))
+
+
+def each_among(sight: Sight, topic: Topic, thread_refs: Collection[str]) -> Iterator[str]:
+    """The same, in their order. What is in an agent's sight is only found out as they are taken."""
+    ruled = [thread for thread in thread_refs if thread not in topic.by_hand]
+    wanted = _by_thread(_meeting(sight, topic.wanted, ruled))
+    unwanted = _by_thread(_meeting(sight, topic.unwanted, wanted))
+    possible = [t for t in thread_refs if t in wanted or topic.by_hand.get(t)]
+    for batch in stubs.batches(possible, _FIRST_BATCH):
+        taken, claimed = (
+            _newest_of_each(sight, [stub for thread in batch for stub in met.get(thread, ())])
+            for met in (wanted, unwanted)
+        )
+        yield from (t for t in batch if t in topic.by_hand or (t in taken and t not in claimed))
 
 
 def recent(sight: Sight, topic: Topic, most: int, since: int = 0) -> list[str]:
@@ -95,20 +107,34 @@ def _recent_by_hand(sight: Sight, topic: Topic, most: int) -> Iterator[Stub]:
 
 
 def _with_mail(sight: Sight, wanted: Criterion | None, thread_refs: Collection[str]) -> set[str]:
+    return set(_newest_of_each(sight, _meeting(sight, wanted, thread_refs)))
+
+
+def _meeting(sight: Sight, wanted: Criterion | None, thread_refs: Collection[str]) -> list[Stub]:
+    """Newest first, whether in sight or not."""
     if wanted is None or not thread_refs:
-        return set()
-    positions = [position for position, _ in stubs.places(sight.tx, thread_refs)]
-    met = stubs.at(sight.tx, stubs.meeting(sight.tx, wanted, positions))
-    return set(_newest_of_each(sight, _without_noise(sight, met)))
+        return []
+    found = hits.in_threads(sight.tx, wanted, thread_refs)
+    return _without_noise(sight, stubs.at(sight.tx, found))
 
 
 def _without_noise(sight: Sight, found: list[Stub]) -> list[Stub]:
-    return [stub for stub in found if not sight.is_noise(stub.sender)]
+    noise = set(filter(sight.is_noise, {stub.sender for stub in found}))
+    return [stub for stub in found if stub.sender not in noise]
 
 
 def _newest_of_each(sight: Sight, newest_first: list[Stub]) -> dict[str, Stub]:
     """By thread, the newest that is in sight. Most often that is the first one tried."""
     firsts = {stub.thread_ref: stub for stub in reversed(newest_first)}
+    if sight.scope is None:
+        return firsts
     found = {stub.thread_ref: stub for stub in sight.visible([*firsts.values()])}
     rest = [s for s in newest_first if s.thread_ref not in found and s != firsts[s.thread_ref]]
     return {stub.thread_ref: stub for stub in reversed(sight.visible(rest))} | found
+
+
+def _by_thread(found: list[Stub]) -> dict[str, list[Stub]]:
+    by_thread: dict[str, list[Stub]] = {}
+    for stub in found:
+        by_thread.setdefault(stub.thread_ref, []).append(stub)
+    return by_thread

@@ -24,7 +24,7 @@ async def export(settings: Settings, store: Store, vault: Path) -> Outcome:
     async with jobs.alone(store, JOB):
         dossiers = await store.read(read_projects, settings, THREADS)
         notes = await asyncio.to_thread(notes_of, dossiers, settings.zone)
-        owners = [address for account in settings.accounts for address in account.addresses]
+        owners = [account.address.lower() for account in settings.accounts]
         return await asyncio.to_thread(write_notes, vault, notes, owners)
 
 

@@ -5,8 +5,6 @@ from typing import NamedTuple, TypeVar
 
 from sqlalchemy import bindparam, select
 
-from mailhold.message.criteria import Criterion
-from mailhold.store import hits
 from mailhold.store.database import Tx
 from mailhold.store.tables import messages
 
@@ -46,18 +44,6 @@ def places(tx: Tx, thread_refs: Collection[str]) -> list[tuple[int, str]]:
     """The position and the thread of each of their mails, newest first."""
     found = (tx.execute(_PLACES, {"keys": keys}).all() for keys in batches([*thread_refs]))
     return sorted(((at, thread) for rows in found for at, thread in rows), reverse=True)
-
-
-def meeting(tx: Tx, wanted: Criterion, positions: Collection[int]) -> set[int]:
-    """Those that meet the criterion. The index is not read between positions that lie far apart."""
-    left, met = sorted(positions), set[int]()
-    while left:
-        found = hits.positions(tx, wanted, _AT_ONCE, left[-1] + 1, left[0])
-        met.update(found)
-        reached = found[-1] if len(found) == _AT_ONCE else 0
-        while left and left[-1] >= reached:
-            left.pop()
-    return met.intersection(positions)
 
 
 def batches(items: Sequence[T], size: int = _AT_ONCE) -> Iterator[Sequence[T]]:
