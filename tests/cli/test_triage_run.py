@@ -5,6 +5,7 @@ import re
 import pytest
 import yaml
 
+from tests.support.telegram import Telegram
 from tests.support.triaging import QUARANTINE, promo
 from tests.support.waiting import until
 
@@ -50,9 +51,13 @@ def test_the_skill_names_this_home(cli, home):
 
 
 @pytest.mark.slow
-def test_run_does_it_on_a_schedule(inbox):
-    inbox.home.configure(triage={"every_minutes": 30})
+def test_run_does_it_on_a_schedule_and_tells_the_chat(inbox):
     inbox.fill_one_of_each()
-    inbox.home.start()
-    until(lambda: inbox.home.tamper("SELECT 1 FROM notices WHERE key LIKE 'triage:%'"), timeout=60)
+    with Telegram(rate=None) as telegram:
+        inbox.home.configure(
+            triage={"every_minutes": 30}, approvals={"telegram": telegram.settings()}
+        )
+        inbox.home.start()
+        [posted] = until(lambda: [m.text for m in telegram.messages if "attention" in m.text], 60)
+    assert ("Subject: sign" in posted, "zebra" in posted) == (True, False)
     assert inbox.everything() == (["hello", "sign \\Flagged"], ["bought"], ["sale"])

@@ -82,7 +82,7 @@ def triage(
 
 @app.command("skill")
 def skill(ctx: typer.Context) -> None:
-    """Print a skill that tells an agent how to run triage for this home."""
+    """Print a skill that has an agent run triage."""
     import shlex
     from importlib import resources
 
