@@ -4,9 +4,10 @@ import pytest
 
 from mailhold.archive.finding import Scope
 from mailhold.errors import NotFound, Refused
-from mailhold.followups.dossiers import Ambiguous, read_dossier
+from mailhold.followups.dossiers import Ambiguous, open_items, read_dossier
 from tests.dossiers.conftest import JO, KITCHEN, read, subjects
 from tests.support.open_mail import earlier, judge
+from tests.support.rig import OWNER
 from tests.support.threads import (
     ALIAS,
     KIM,
@@ -179,3 +180,41 @@ async def test_a_scope_has_only_its_accounts_its_mail_and_its_own_drafts(home):
     for name in (KIM, "kim", "al@joinery.test"):
         with pytest.raises(NotFound):
             await scoped(name)
+
+
+async def test_an_agents_loops_stop_early_but_never_before_its_share(home, monkeypatch):
+    monkeypatch.setattr(open_items, "MOST_FOR_AGENTS", 2)
+    monkeypatch.setattr(open_items, "_AT_ONCE", 1)
+    refs = [earlier(home, sender=JO, days=20 - number) for number in range(6)]
+    assert len((await read(home, JO)).agenda.owed) == 6
+    scope = Scope(["support"], lambda tx, mails: [m for m in mails if m.ref not in refs[:2]])
+    dossier = await home.store.read(read_dossier, home.settings, JO, scope=scope)
+    assert [entry.loops[0].ref for entry in dossier.agenda.owed] == refs[2:5]
+
+
+async def test_an_older_match_counts_where_the_newest_is_noise(home):
+    thread = Thread(home, "Doors").theirs(sender=JO)
+    home.configure(loops={"noise": ["ads@joinery.test"]})
+    thread.theirs(sender="ads@joinery.test", hours=95)
+    assert len((await read(home, "Kitchen")).agenda.owed) == 1
+    assert (await read(home, "uncategorized")).agenda.owed == []
+
+
+async def test_no_query_walks_through_all_mail(home):
+    earlier(home, sender=f"Jo Birch <{JO}>")
+    await home.reviewer.dossiers.assign(earlier(home), "Kitchen", OWNER)
+    await read(home, JO)
+
+    def plans(tx):
+        database, asked = tx.connection.driver_connection, []
+        database.set_trace_callback(asked.append)
+        for name in ("Kitchen", "uncategorized", "joinery.test", "Birch"):
+            read_dossier(tx, home.settings, name)
+            read_dossier(tx, home.settings, name, scope=Scope(["support"]))
+        database.set_trace_callback(None)
+        ours = [sql for sql in asked if sql.startswith(("SELECT", "WITH"))]
+        return {row[3] for sql in ours for row in database.execute(f"EXPLAIN QUERY PLAN {sql}")}
+
+    steps = await home.store.read(plans)
+    assert any("COVERING INDEX ix_messages_thread_ref" in step for step in steps)
+    assert [step for step in steps if step.startswith(("SCAN messages", "SCAN loops"))] == []

@@ -13,13 +13,14 @@ from mailhold.errors import Forbidden, Refused
 from mailhold.followups import dossiers, loops, obligations
 from mailhold.followups.agenda import agenda_of
 from mailhold.followups.dossiers import Dossier
+from mailhold.followups.dossiers.open_items import MOST_FOR_AGENTS
 from mailhold.followups.items import Freshness, Loop, LoopKind
 from mailhold.followups.obligations import Judge, Pass
 from mailhold.store import Tx, messages, reach
 from mailhold.store.agents import Rights
 from mailhold.store.messages import StoredMail
 
-MOST_LISTED = 200
+MOST_LISTED = MOST_FOR_AGENTS
 _AT_ONCE = 200
 
 

@@ -47,19 +47,22 @@ def positions(tx: Tx, wanted: Criterion, limit: int, before: int, since: int = 0
     return list(rows.scalars())
 
 
-def in_threads(tx: Tx, wanted: Criterion, thread_refs: Collection[str]) -> list[int]:
-    """Their mails that meet the criterion, in one pass over the index from their oldest on."""
+def in_threads(tx: Tx, wanted: Criterion, thread_refs: Collection[str]) -> dict[str, list[int]]:
+    """By thread and newest first. It takes one pass over the index, from their oldest mail on."""
     places = "FROM messages WHERE thread_ref IN (SELECT value FROM json_each(:threads))"
     threads = {"threads": json.dumps(list(thread_refs))}
     oldest = tx.exec_driver_sql(f"SELECT min(position) {places}", threads).scalar()
     if oldest is None:
-        return []
+        return {}
     compiler = _Compiler(oldest, END)
-    found = f"found(at) AS ({compiler.select(wanted)})"
-    # Without the plus, SQLite would search the index anew for each mail.
-    sql = f"SELECT at FROM found WHERE +at IN (SELECT position {places})"
-    sql = f"WITH {', '.join([*compiler.subqueries, found])} {sql}"
-    return list(tx.exec_driver_sql(sql, compiler.values | threads).scalars().all())
+    found = f"found AS ({compiler.select(wanted)})"
+    # Without the plus, SQLite would look each hit up in each thread.
+    sql = (
+        f"WITH {', '.join([*compiler.subqueries, found])} SELECT thread_ref, group_concat(position)"
+        f" {places} AND +position IN found GROUP BY thread_ref"
+    )
+    rows = tx.exec_driver_sql(sql, compiler.values | threads).all()
+    return {thread: sorted(map(int, met.split(",")), reverse=True) for thread, met in rows}
 
 
 def mails_at(tx: Tx, found: Collection[int]) -> list[StoredMail]:

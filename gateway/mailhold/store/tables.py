@@ -112,7 +112,7 @@ messages = Table(
     Column("position", BigInteger, nullable=False, unique=True),
     Column("account", Text, nullable=False),
     Column("identity", Text, nullable=False),
-    Column("thread_ref", Text, nullable=False, index=True),
+    Column("thread_ref", Text, nullable=False),
     Column("message_id", Text, index=True),
     Column("received_at", Time, nullable=False),
     Column("stored_at", Time, nullable=False),
@@ -127,6 +127,8 @@ messages = Table(
     Column("kind", Text, nullable=False),
     Column("details", JSON, nullable=False),
     Column("text", Text, nullable=False),
+    # With the position, thousands of threads are placed without reading a mail.
+    Index("ix_messages_thread_ref", "thread_ref", "position"),
 )
 
 locations = Table(

@@ -14,7 +14,7 @@ from mailhold.store import drafts
 
 # An agent is shown no more loops than this. Its agenda may stop anywhere beyond that.
 MOST_FOR_AGENTS = 200
-_AT_ONCE = 30
+_AT_ONCE = 60
 
 
 @dataclass(frozen=True, slots=True)

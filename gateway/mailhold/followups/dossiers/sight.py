@@ -22,8 +22,8 @@ class Sight:
     tx: Tx
     settings: Settings
     scope: Scope | None = None
-    # By ref. Telling takes reading the mail, and most are asked about more than once.
-    _is_visible: dict[str, bool] = field(default_factory=dict, init=False)
+    # By ref, with None for what is out of sight. Most are asked for more than once.
+    _read: dict[str, StoredMail | None] = field(default_factory=dict, init=False)
 
     @property
     def sees_text(self) -> bool:
@@ -48,12 +48,13 @@ class Sight:
         return [stub for stub in found if stub.ref in kept]
 
     def visible_refs(self, refs: Collection[str]) -> set[str]:
-        if self.scope is None:
-            return set(refs)
-        for batch in stubs.batches([ref for ref in refs if ref not in self._is_visible]):
-            kept = {mail.ref for mail in self._kept([*messages.by_refs(self.tx, batch).values()])}
-            self._is_visible.update({ref: ref in kept for ref in batch})
-        return {ref for ref in refs if self._is_visible[ref]}
+        return set(refs) if self.scope is None else {mail.ref for mail in self.mails(refs)}
+
+    def mails(self, refs: Collection[str]) -> list[StoredMail]:
+        for batch in stubs.batches([ref for ref in refs if ref not in self._read]):
+            kept = self._kept([*messages.by_refs(self.tx, batch).values()])
+            self._read.update(dict.fromkeys(batch) | {mail.ref: mail for mail in kept})
+        return [mail for ref in refs if (mail := self._read[ref])]
 
     def reader(self, mail: StoredMail) -> SafeReader:
         return SafeReader(mail.message, **permissions(mail, self.settings))

@@ -18,8 +18,8 @@ _READ, _COUNTED_FOR_AGENTS = 8, 25
 
 def summed_up(sight: Sight, thread_refs: Sequence[str]) -> tuple[list[Thread], list[Person]]:
     by_thread = _stubs_by_thread(sight, thread_refs)
-    latest = [stub.position for found in by_thread.values() for stub in found[:_READ]]
-    mails = sight.mails_at(latest)
+    latest = [stub for found in by_thread.values() for stub in found[:_READ]]
+    mails = sight.mails([stub.ref for stub in sorted(latest, reverse=True)])
     newest = {mail.thread_ref: mail for mail in reversed(mails)}
     threads = [
         _thread(sight, mail, len(by_thread[mail.thread_ref]))
@@ -34,6 +34,8 @@ def _stubs_by_thread(sight: Sight, thread_refs: Sequence[str]) -> dict[str, list
     stored: dict[str, list[Stub]] = defaultdict(list)
     for stub in stubs.in_threads(sight.tx, thread_refs):
         stored[stub.thread_ref].append(stub)
+    # In one read, and not one for each thread.
+    sight.visible([stub for found in stored.values() for stub in found[:_COUNTED_FOR_AGENTS]])
     by_thread = {}
     for thread, found in stored.items():
         copies: dict[str, Stub] = {}

@@ -1,6 +1,6 @@
 """Which threads a dossier has."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Literal
@@ -15,7 +15,7 @@ from mailhold.store.dossiers.stubs import Stub
 
 # How many mails are looked at for recent threads. An agent's view of each costs more.
 _DEEPEST, _DEEPEST_FOR_AGENTS = 4000, 600
-_FIRST_BATCH = 60
+_FIRST_BATCH, _LARGEST_BATCH = 60, 500
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,15 +58,13 @@ def among(sight: Sight, topic: Topic, thread_refs: Collection[str]) -> set[str]:
 def each_among(sight: Sight, topic: Topic, thread_refs: Collection[str]) -> Iterator[str]:
     """The same, in their order. What is in an agent's sight is only found out as they are taken."""
     ruled = [thread for thread in thread_refs if thread not in topic.by_hand]
-    wanted = _by_thread(_meeting(sight, topic.wanted, ruled))
-    unwanted = _by_thread(_meeting(sight, topic.unwanted, wanted))
+    wanted = _meeting(sight, topic.wanted, ruled)
+    unwanted = _meeting(sight, topic.unwanted, wanted)
     possible = [t for t in thread_refs if t in wanted or topic.by_hand.get(t)]
-    for batch in stubs.batches(possible, _FIRST_BATCH):
-        taken, claimed = (
-            _newest_of_each(sight, [stub for thread in batch for stub in met.get(thread, ())])
-            for met in (wanted, unwanted)
-        )
-        yield from (t for t in batch if t in topic.by_hand or (t in taken and t not in claimed))
+    for batch in stubs.batches(possible, _FIRST_BATCH if sight.scope else _LARGEST_BATCH):
+        claimed = _confirmed(sight, unwanted, batch)
+        taken = _confirmed(sight, wanted, [t for t in batch if t not in claimed])
+        yield from (t for t in batch if t in taken or t in topic.by_hand)
 
 
 def recent(sight: Sight, topic: Topic, most: int, since: int = 0) -> list[str]:
@@ -87,7 +85,7 @@ def _recent_by_rule(sight: Sight, topic: Topic, most: int, since: int) -> list[S
         positions = hits.positions(sight.tx, wanted, size, before, since)
         fresh = [stub for stub in stubs.at(sight.tx, positions) if stub.thread_ref not in passed]
         newest = _newest_of_each(sight, _without_noise(sight, fresh))
-        claimed = _with_mail(sight, topic.unwanted, newest)
+        claimed = _confirmed(sight, _meeting(sight, topic.unwanted, newest), newest)
         found += [stub for thread, stub in newest.items() if thread not in claimed]
         passed.update(newest)
         if len(positions) < size:
@@ -106,16 +104,19 @@ def _recent_by_hand(sight: Sight, topic: Topic, most: int) -> Iterator[Stub]:
             return
 
 
-def _with_mail(sight: Sight, wanted: Criterion | None, thread_refs: Collection[str]) -> set[str]:
-    return set(_newest_of_each(sight, _meeting(sight, wanted, thread_refs)))
+def _meeting(
+    sight: Sight, wanted: Criterion | None, thread_refs: Collection[str]
+) -> dict[str, list[int]]:
+    return hits.in_threads(sight.tx, wanted, thread_refs) if wanted and thread_refs else {}
 
 
-def _meeting(sight: Sight, wanted: Criterion | None, thread_refs: Collection[str]) -> list[Stub]:
-    """Newest first, whether in sight or not."""
-    if wanted is None or not thread_refs:
-        return []
-    found = hits.in_threads(sight.tx, wanted, thread_refs)
-    return _without_noise(sight, stubs.at(sight.tx, found))
+def _confirmed(sight: Sight, met: Mapping[str, list[int]], thread_refs: Iterable[str]) -> set[str]:
+    """Those with such a mail that is in sight and no noise. Most often the newest is one."""
+    left, found = {thread for thread in thread_refs if thread in met}, set[str]()
+    for part in (slice(1), slice(1, None)):
+        tried = stubs.at(sight.tx, [at for thread in left - found for at in met[thread][part]])
+        found.update(stub.thread_ref for stub in sight.visible(_without_noise(sight, tried)))
+    return found
 
 
 def _without_noise(sight: Sight, found: list[Stub]) -> list[Stub]:
@@ -131,10 +132,3 @@ def _newest_of_each(sight: Sight, newest_first: list[Stub]) -> dict[str, Stub]:
     found = {stub.thread_ref: stub for stub in sight.visible([*firsts.values()])}
     rest = [s for s in newest_first if s.thread_ref not in found and s != firsts[s.thread_ref]]
     return {stub.thread_ref: stub for stub in reversed(sight.visible(rest))} | found
-
-
-def _by_thread(found: list[Stub]) -> dict[str, list[Stub]]:
-    by_thread: dict[str, list[Stub]] = {}
-    for stub in found:
-        by_thread.setdefault(stub.thread_ref, []).append(stub)
-    return by_thread

@@ -129,7 +129,7 @@ def upgrade() -> None:
     )
     op.create_index("ix_messages_message_id", "messages", ["message_id"])
     op.create_index("ix_messages_text_since", "messages", ["text_since"])
-    op.create_index("ix_messages_thread_ref", "messages", ["thread_ref"])
+    op.create_index("ix_messages_thread_ref", "messages", ["thread_ref", "position"])
     op.create_table(
         "thread_links",
         sa.Column("key", sa.Text(), nullable=False),
