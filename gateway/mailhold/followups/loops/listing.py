@@ -1,6 +1,6 @@
 """Reads the loops. Whether one is due, snoozed or stale is decided here, by the clock."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -20,23 +20,18 @@ _KINDS = {kind.value: kind for kind in LoopKind}
 _QUOTES_AT_ONCE = 500
 
 
-def open_loops(
-    tx: Tx,
-    settings: Settings,
-    *,
-    thread_refs: Collection[str] | None = None,
-    party: str | None = None,
-) -> list[Loop]:
+def open_loops(tx: Tx, settings: Settings, *, party: str | None = None) -> list[Loop]:
     """Those that are due and not snoozed, oldest first. `party` is an address or `@domain`."""
     now = clock.now()
-    due_before = {kind.value: now - wait for kind, wait in thresholds(settings).items()}
-    wanted = None if thread_refs is None else set(thread_refs)
     found = [
-        row
-        for row in rows.counting(tx, due_before, now, party)
-        if (wanted is None or row.thread_ref in wanted) and not _is_stale(row, settings, now)
+        Loop(loop_id, kind, thread_ref, account, ref, subject, counterparty, since, is_ours)
+        for kind, wait in thresholds(settings).items()
+        for loop_id, thread_ref, account, ref, subject, counterparty, since, is_ours in (
+            rows.unanswered(tx, kind.value, now - wait, now, party)
+        )
     ]
-    return shown(tx, settings, found)
+    promised = [row for row in rows.confirmed(tx, now, party) if not _is_stale(row, settings, now)]
+    return sorted(found + shown(tx, settings, promised), key=lambda loop: (loop.since, loop.id))
 
 
 def suggestions(tx: Tx, settings: Settings) -> list[Loop]:

@@ -5,7 +5,7 @@ from datetime import date, datetime
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, and_, bindparam, insert, or_, select, update
+from sqlalchemy import ColumnElement, Row, bindparam, insert, select, update
 
 from mailhold.store.database import Tx
 from mailhold.store.loops.tables import loops
@@ -57,13 +57,18 @@ def in_threads(tx: Tx, thread_refs: Collection[str]) -> list[tuple[LoopRow, str]
     return [(LoopRow._make(row[:-1]), row[-1]) for row in found]
 
 
-def counting(
-    tx: Tx, due_before: dict[str, datetime], now: datetime, party: str | None
-) -> list[LoopRow]:
-    """Open and awake, and either confirmed or from before the time given for its kind."""
-    due = (and_(loops.c.kind == kind, loops.c.since <= at) for kind, at in due_before.items())
-    counts = or_(*due, loops.c.confirmed_at.is_not(None))
-    return _matching(tx, loops.c.state == State.OPEN, counts, _is_awake(now), *_with(party))
+def unanswered(
+    tx: Tx, kind: str, began_by: datetime, now: datetime, party: str | None
+) -> Sequence[Row[Any]]:
+    """Open and awake. There can be thousands, so only the columns that a list shows are read."""
+    shown = ("id", "thread_ref", "account", "ref", "subject", "counterparty", "since", "is_ours")
+    is_due = (loops.c.state == State.OPEN, loops.c.kind == kind, loops.c.since <= began_by)
+    return tx.execute(select(*loops.c[shown]).where(*is_due, _is_awake(now), *_with(party))).all()
+
+
+def confirmed(tx: Tx, now: datetime, party: str | None) -> list[LoopRow]:
+    counts = (loops.c.confirmed_at.is_not(None), _is_awake(now))
+    return _matching(tx, loops.c.state == State.OPEN, *counts, *_with(party))
 
 
 def unconfirmed(tx: Tx, made_after: datetime, now: datetime) -> list[LoopRow]:
