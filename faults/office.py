@@ -1,0 +1,153 @@
+"""The service at work: its servers, its customers, its agent and its reviewer."""
+
+import asyncio
+import contextlib
+import logging
+import time
+from dataclasses import dataclass, field
+from urllib.parse import parse_qs, urlsplit
+
+import httpx
+
+from faults.checker import case_in
+from faults.record import Record
+from faults.reviewer import UNDO_SECONDS, Reviewer
+from faults.service import Service
+from faults.tap import Tap
+from faults.traffic import AGENT, Traffic
+from tests.support import tls
+from tests.support.dovecot import Dovecot
+from tests.support.smtp import SmtpSink
+from tests.support.telegram import APPROVER, Telegram
+
+ACCOUNTS = 8
+_START_SECONDS = 90
+
+# aiosmtpd warns of its own code at each login, and of each connection that is cut.
+logging.getLogger("mail.log").setLevel(logging.ERROR)
+
+
+@dataclass(eq=False)
+class Account:
+    name: str
+    address: str
+    room: int
+    imap: Tap
+    smtp: Tap
+    maildir_lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+
+@dataclass
+class Office:
+    accounts: list[Account]
+    dovecot: Dovecot
+    chat: Telegram
+    service: Service
+    page: httpx.AsyncClient
+    traffic: Traffic
+    reviewer: Reviewer
+    record: Record
+
+    async def is_up(self):
+        return await self._readiness() is not None
+
+    async def is_ready(self):
+        return await self._readiness() == 200
+
+    async def _readiness(self):
+        with contextlib.suppress(httpx.TransportError):
+            return (await self.page.get("/readyz")).status_code
+        return None
+
+    async def finish(self, patience):
+        """Let all that is under way end, and note what mailhold then lists."""
+        self.reviewer.is_finishing, owed_at = True, time.monotonic()
+
+        def is_quiet():
+            nonlocal owed_at
+            if self.traffic.unhanded or self.traffic.unreviewed or self.reviewer.leaving:
+                owed_at = time.monotonic()
+            return self.reviewer.saw_nothing_at > owed_at
+
+        await wait_for(is_quiet, patience)
+        for draft in await self.service.command("drafts", "list"):
+            case = case_in(draft["subject"])
+            self.record.note("listed", case=case, draft=draft["id"], state=draft["state"])
+
+
+async def wait_for(condition, seconds):
+    """Whether the condition, which may be async, came true in time."""
+    give_up_at = time.monotonic() + seconds
+    while time.monotonic() < give_up_at:
+        result = condition()
+        if await result if asyncio.iscoroutine(result) else result:
+            return True
+        await asyncio.sleep(0.1)
+    return False
+
+
+@contextlib.asynccontextmanager
+async def open_office(folder, seed, *, movable_clock):
+    loop = asyncio.get_running_loop()
+
+    def on_mail(mail):
+        record.note("received", sender=mail.sender, recipients=mail.recipients, raw=mail.raw)
+        loop.call_soon_threadsafe(reviewer.arrived, case_in(mail.raw.decode("latin-1")))
+
+    async with contextlib.AsyncExitStack() as stack:
+        enter, open_ = stack.enter_context, stack.enter_async_context
+        record = enter(contextlib.closing(Record(folder / "record.jsonl")))
+        dovecot, smtp = enter(Dovecot()), enter(SmtpSink("none", on_mail))
+        chat, accounts = enter(Telegram(rate=None)), []
+        for number in range(ACCOUNTS):
+            taps = await open_(Tap(dovecot.imap_port)), await open_(Tap(smtp.port))
+            name, room = f"desk{number}", APPROVER + number
+            accounts.append(Account(name, f"{name}@example.test", room, *taps))
+            chat.other_chats.add(room)
+        traffic = Traffic(dovecot, record, seed)
+        agent = enter(contextlib.closing(await traffic.listen()))
+        environment = {"CAMPAIGN_AGENT_PORT": str(agent.sockets[0].getsockname()[1])}
+        settings = _settings(accounts, chat)
+        service = Service(folder, settings, environment, movable_clock=movable_clock)
+        page = await open_(_client(service.page))
+        reviewer = Reviewer(page, chat, traffic, record, seed)
+        office = Office(accounts, dovecot, chat, service, page, traffic, reviewer, record)
+
+        rights = [word for account in accounts for word in ("--account", account.name)]
+        token = (await service.command("agents", "add", AGENT, *rights))["token"]
+        door = await open_(_client(service.http_door, Authorization=f"Bearer {token}"))
+        traffic.use_doors(door, service.smtp_door, token)
+        group = await open_(asyncio.TaskGroup())
+        stack.callback(group.create_task(service.run()).cancel)
+        link = (await service.command("open"))["url"]
+        await wait_for(lambda: service.crashes or office.is_ready(), _START_SECONDS)
+        if not await office.is_ready():
+            raise RuntimeError(f"mailhold did not start:\n{service.log.read_text()[-3000:]}")
+        await page.post("/login", data={"token": parse_qs(urlsplit(link).query)["token"][0]})
+        stack.callback(group.create_task(reviewer.run()).cancel)
+        yield office
+
+
+def _client(port, **headers):
+    url = f"http://127.0.0.1:{port}"
+    return httpx.AsyncClient(base_url=url, headers=headers, timeout=30, trust_env=False)
+
+
+def _settings(accounts, chat):
+    entries = [
+        {
+            "name": account.name,
+            "address": account.address,
+            "password": "secret",
+            "imap": {"host": "127.0.0.1", "port": account.imap.port, "security": "tls"},
+            "smtp": {"host": "127.0.0.1", "port": account.smtp.port, "security": "tls"},
+            "approvals": {"channels": [f"telegram:{account.room}"]},
+        }
+        for account in accounts
+    ]
+    email = {"suppress_outbound": True, "release": "smtp", "allowed_senders": ["*"]}
+    return {
+        "timezone": "UTC",
+        "platforms": {"email": email | {"ca_file": str(tls.ca_file()), "accounts": entries}},
+        "approvals": {"undo_seconds": UNDO_SECONDS, "telegram": chat.settings()},
+    }

@@ -1,0 +1,114 @@
+"""The service under test: one installed `mailhold run` on SQLite, started again when it ends.
+
+This is all that the campaign knows of how mailhold is deployed.
+"""
+
+import asyncio
+import contextlib
+import json
+import os
+import resource
+import socket
+import sys
+from pathlib import Path
+
+import yaml
+
+_MAILHOLD = Path(sys.executable).with_name("mailhold")
+_HOST = "127.0.0.1"
+
+
+def find_faketime():
+    return next(Path("/usr/lib").glob("**/faketime/libfaketimeMT.so.1"), None)
+
+
+class Service:
+    """`page`, `http_door` and `smtp_door` are ports. `crashes` counts ends that nobody caused."""
+
+    def __init__(self, folder, settings, environment, *, movable_clock):
+        self.log, self.crashes = folder / "service.log", 0
+        self._home, self._clock = folder / "home", folder / "clock"
+        self._process = self._killed = None
+        with contextlib.ExitStack() as held:
+            probes = [held.enter_context(socket.create_server((_HOST, 0))) for _ in range(3)]
+            self.page, self.http_door, self.smtp_door = (it.getsockname()[1] for it in probes)
+        settings = settings | {
+            "approvals": settings["approvals"] | {"web": {"port": self.page}},
+            "doors": {"http": {"port": self.http_door}, "submission": {"port": self.smtp_door}},
+        }
+        self._home.mkdir(mode=0o700)
+        (self._home / "config.yaml").write_text(yaml.safe_dump(settings))
+        # Nothing of the developer's own mailbox or proxy may reach it.
+        inherited = {name: os.environ[name] for name in ("PATH", "LANG") if name in os.environ}
+        paths = [*os.environ.get("PYTHONPATH", "").split(os.pathsep), Path(__file__).parents[1]]
+        self._plain = inherited | {
+            "HOME": str(folder),
+            "MAILHOLD_HOME": str(self._home),
+            "PYTHONPATH": os.pathsep.join(str(path) for path in paths if path),
+        }
+        self._environment = self._plain | environment
+        if movable_clock:
+            self.set_clock(0)
+            self._environment |= {
+                "LD_PRELOAD": str(find_faketime()),
+                "FAKETIME_TIMESTAMP_FILE": str(self._clock),
+                "FAKETIME_CACHE_DURATION": "1",
+                "FAKETIME_DONT_FAKE_MONOTONIC": "1",
+                "FAKETIME_FORCE_MONOTONIC_FIX": "0",
+                "NO_FAKE_STAT": "1",
+            }
+
+    @property
+    def pids(self):
+        return [self._process.pid] if self._process and self._process.returncode is None else []
+
+    async def command(self, *words):
+        done = await asyncio.create_subprocess_exec(
+            _MAILHOLD, *words, "--json", env=self._plain, stdout=asyncio.subprocess.PIPE
+        )
+        output, _ = await done.communicate()
+        if done.returncode:
+            raise RuntimeError(f"mailhold {' '.join(words)} ended with {done.returncode}.")
+        return json.loads(output)
+
+    async def run(self):
+        """Until cancelled."""
+        while True:
+            with self.log.open("ab") as log:
+                self._process = await asyncio.create_subprocess_exec(
+                    *(_MAILHOLD, "run", "--agent", "faults.handler:reply"),
+                    env=self._environment,
+                    stdin=asyncio.subprocess.DEVNULL,
+                    stdout=log,
+                    stderr=log,
+                )
+            try:
+                await self._process.wait()
+            finally:
+                if self.pids:
+                    self._process.kill()
+                    await self._process.wait()
+            if self._process is not self._killed:
+                self.crashes += 1
+                await asyncio.sleep(1)
+
+    def kill(self):
+        """Whether there was a process to kill."""
+        if not self.pids or self._process is self._killed:
+            return False
+        self._killed = self._process
+        self._process.kill()
+        return True
+
+    def set_disk_full(self, is_full):
+        """With no room, the kernel refuses each write to a file: the store's and the log's."""
+        limit = 0 if is_full else resource.RLIM_INFINITY
+        for pid in self.pids:
+            with contextlib.suppress(ProcessLookupError):
+                resource.prlimit(pid, resource.RLIMIT_FSIZE, (limit, resource.RLIM_INFINITY))
+
+    def set_clock(self, offset_seconds):
+        """It takes hold within two seconds."""
+        staged = self._clock.with_suffix(".new")
+        staged.write_text(f"{offset_seconds:+d}\n")
+        staged.replace(self._clock)
