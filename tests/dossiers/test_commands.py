@@ -84,6 +84,13 @@ def test_the_manuals_projects_load(home):
     assert (len(kitchen.rules), taxes.rules) == (4, ('subject:"tax*"',))
 
 
+@pytest.mark.parametrize("name", ["2026", "Family 👩\u200d👧", "خانه\u200cها"])
+def test_a_project_may_be_named_in_any_script(cli, home, tmp_path, name):
+    home.configure(dossiers={"projects": [{"name": name}]})
+    assert cli("dossier", name, "--json").json["name"] == name
+    assert "3 written" in cli("export", tmp_path).out
+
+
 @pytest.mark.parametrize(
     ("section", "words"),
     [

@@ -74,7 +74,7 @@ async def test_noise_is_in_no_dossier(home, fields):
     home.configure(loops={"noise": ["@ads.joinery.test"]})
     earlier(home, subject="Worktop", **fields)
     assert await subjects(home, "Kitchen") == await subjects(home, "uncategorized") == []
-    with pytest.raises(NotFound, match="from:@joinery.test"):
+    with pytest.raises(NotFound, match=r"from:@joinery\.test"):
         await read(home, "joinery.test")
 
 
@@ -203,6 +203,7 @@ async def test_an_older_match_counts_where_the_newest_is_noise(home):
 async def test_no_query_walks_through_all_mail(home):
     earlier(home, sender=f"Jo Birch <{JO}>")
     await home.reviewer.dossiers.assign(earlier(home), "Kitchen", OWNER)
+    earlier(home)
     await read(home, JO)
 
     def plans(tx):

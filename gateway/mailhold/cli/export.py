@@ -22,17 +22,17 @@ def export(
     """
     if vault is not None and not vault.strip():
         raise typer.BadParameter("it is empty.", param_hint="DIR")
-    import os
     from dataclasses import asdict
     from pathlib import Path
 
     from mailhold.cli import screen
     from mailhold.cli.desk import open_desk
+    from mailhold.config.home import absolute
     from mailhold.followups import loops
 
     with open_desk(ctx.obj) as desk:
         usual = desk.reviewer.settings.dossiers.export_to
-        if not (folder := Path(os.path.expanduser(vault)).absolute() if vault else usual):
+        if not (folder := absolute(vault, Path.cwd()) if vault else usual):
             ctx.fail("Give the vault's folder, or set dossiers.export_to.")
         outcome = desk.do(desk.reviewer.dossiers.export(folder))
         freshness = desk.do(desk.reviewer.loops.read(loops.freshness))

@@ -29,7 +29,9 @@ def key_of(name: str) -> str:
 
 def project_name(text: str) -> str:
     name = " ".join(text.split())
-    if not (terms_of(name) and name.isprintable()) or len(name) > LONGEST_NAME or "@" in name:
+    # Persian words and some emoji have joiners in them.
+    is_printable = re.sub("[\u200c\u200d]", "", name).isprintable()
+    if not (terms_of(name) and is_printable) or len(name) > LONGEST_NAME or "@" in name:
         raise ValueError(f"must be up to {LONGEST_NAME} characters, with a letter or digit, no @")
     if key_of(name) == UNCATEGORIZED:
         raise ValueError(f"cannot be {UNCATEGORIZED}, which has the threads of no other project")

@@ -82,7 +82,8 @@ class _Folder:
 
     def make_it_hold(self, notes: Mapping[str, str]) -> None:
         # Some file systems give a name back with its accents apart.
-        present = {unicodedata.normalize("NFC", name): name for name in os.listdir(self._at)}
+        with os.scandir(self._at) as entries:
+            present = {unicodedata.normalize("NFC", each.name): each.name for each in entries}
         for name in sorted(present.keys() - notes.keys()):
             if self._clear_away(name, present[name]):
                 del present[name]
@@ -117,7 +118,7 @@ class _Folder:
         scratch = f".mailhold-{secrets.token_hex(16)}.tmp"
         descriptor = os.open(scratch, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666, dir_fd=self._at)
         try:
-            with open(descriptor, "wb") as file:
+            with os.fdopen(descriptor, "wb") as file:
                 file.write(content)
                 file.flush()
                 os.fsync(descriptor)
@@ -147,7 +148,7 @@ class _Folder:
         with contextlib.suppress(FileNotFoundError, PermissionError):
             if stat.S_ISREG(os.lstat(name, dir_fd=self._at).st_mode):
                 flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
-                with open(os.open(name, flags, dir_fd=self._at), "rb") as file:
+                with os.fdopen(os.open(name, flags, dir_fd=self._at), "rb") as file:
                     return file.read(min(os.fstat(file.fileno()).st_size + 1, _LARGEST_NOTE))
         return None
 
