@@ -91,7 +91,7 @@ def _load(home: Path, environ: Mapping[str, str], reads_only: bool) -> Settings:
         timezone=document.timezone or _machine_timezone(),
         switch=switch,
         email=Email.model_construct(**{name: getattr(email, name) for name in Email.model_fields}),
-        accounts=_accounts(keys, document, places, live=not (switch or reads_only)),
+        accounts=_accounts(keys, document, places, home, live=not (switch or reads_only)),
         approvals=document.approvals,
         doors=document.doors,
         limits=document.limits,
@@ -105,6 +105,9 @@ def _load(home: Path, environ: Mapping[str, str], reads_only: bool) -> Settings:
         obligations=document.obligations,
         triage=document.triage,
         log_level=document.log_level,
+        log_format=document.log_format,
+        metrics=document.metrics,
+        alerts=document.alerts,
         store_path=absolute(document.store.url.partition(":///")[2], home),
     )
     for key, account in zip(keys, settings.accounts, strict=True):
@@ -165,13 +168,13 @@ def _check_responder(document: Document, places: Places) -> None:
 
 
 def _accounts(
-    keys: Sequence[str], document: Document, places: Places, *, live: bool
+    keys: Sequence[str], document: Document, places: Places, home: Path, *, live: bool
 ) -> tuple[Account, ...]:
     mailboxes: dict[tuple[object, ...], Account] = {}
     email, has_smtp_door = document.platforms.email, document.doors.submission is not None
     for key in keys:
         resolver = AccountResolver(key, email.accounts[key], email, places)
-        account = resolver.resolve(live=live, has_smtp_door=has_smtp_door)
+        account = resolver.resolve(home, live=live, has_smtp_door=has_smtp_door)
         imap = account.mailbox
         login = (imap.host, imap.port, imap.username.lower()) if imap else (key,)
         mailbox = (account.address.lower(), *login)

@@ -12,7 +12,9 @@ from mailhold.config.approvals import AccountApprovals, Approvals
 from mailhold.config.digest import Digest
 from mailhold.config.dossiers import Dossiers
 from mailhold.config.loops import Loops
+from mailhold.config.oauth import OAuthEntry
 from mailhold.config.obligations import Obligations
+from mailhold.config.operations import Alerts, Metrics
 from mailhold.config.secret import Secret
 from mailhold.config.section import Section
 from mailhold.config.triage import Triage
@@ -102,6 +104,7 @@ class AccountEntry(Inherited):
     provider: values.ProviderName | None = None
     username: values.FilledLine | None = None
     password: Secret | None = None
+    oauth: OAuthEntry | None = None
     imap: ServerEntry = ServerEntry()
     smtp: ServerEntry = ServerEntry()
     admit: tuple[AdmitRule, ...] = ()
@@ -272,6 +275,9 @@ class Store(Section):
 class Document(Section):
     timezone: values.Timezone | None = None
     log_level: Annotated[Literal["debug", "info", "warning", "error"], AnyCase] = "info"
+    log_format: Annotated[Literal["text", "json"], AnyCase] = "text"
+    metrics: Metrics | None = None
+    alerts: Alerts = Alerts()
     platforms: Platforms = Platforms()
     approvals: Approvals = Approvals()
     doors: Doors = Doors()

@@ -14,6 +14,7 @@ from mailhold.config.digest import Digest
 from mailhold.config.dossiers import Dossiers
 from mailhold.config.loops import Loops
 from mailhold.config.obligations import Obligations
+from mailhold.config.operations import Alerts, Metrics
 from mailhold.config.schema import (
     Archive,
     Doors,
@@ -57,6 +58,9 @@ class Settings(Section):
     obligations: Obligations
     triage: Triage
     log_level: str
+    log_format: str
+    metrics: Metrics | None
+    alerts: Alerts
     store_path: Path
 
     @property
@@ -98,7 +102,8 @@ class Settings(Section):
         }
         shown = {
             "mode": self.mode,
-            **self.model_dump(include={"home", "timezone", "log_level"}),
+            **self.model_dump(include={"home", "timezone", "log_level", "log_format"}),
+            **self.model_dump(include={"metrics", "alerts"}),
             "platforms": {"email": email},
             **self.model_dump(include={"approvals", "doors", "limits", "handler", "archive"}),
             **self.model_dump(include={"models", "responder"}),
@@ -119,8 +124,9 @@ def check_admission(settings: Settings) -> None:
         if account.mailbox and has_list and not (account.authserv_ids or account.trust_from_header):
             raise SettingsError(
                 f"The account '{account.name}' lists its senders, but nothing verifies them. Set "
-                "its authserv_id (EMAIL_AUTHSERV_ID) or provider; `mailhold doctor` suggests the "
-                "id. Or set trust_from_header (EMAIL_TRUST_FROM_HEADER) to believe any From."
+                f"its authserv_id (EMAIL_AUTHSERV_ID){'' if account.preset else ' or provider'}; "
+                "`mailhold doctor` suggests the id. "
+                "Or set trust_from_header (EMAIL_TRUST_FROM_HEADER) to believe any From."
             )
 
 
