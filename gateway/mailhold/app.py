@@ -20,6 +20,7 @@ from mailhold.errors import Refused, SettingsError
 from mailhold.followups import loops
 from mailhold.followups.dossiers.schedule import dossier_jobs
 from mailhold.followups.obligations.schedule import obligation_jobs
+from mailhold.oauth.upkeep import keep_signed_in
 from mailhold.outbound.courier import GRACE_SECONDS, Courier
 from mailhold.reviewer import Reviewer
 from mailhold.store import Store, health, locks
@@ -62,6 +63,8 @@ async def service(
             **{name: partial(runner.run, reviewer, name) for name in settings.approvals.chats},
             **{job.name: partial(jobs.keep_to_schedule, store, job, is_level) for job in scheduled},
         }
+        for grant in filter(None, (account.oauth for account in settings.accounts)):
+            parts[f"sign-in {grant.account}"] = partial(keep_signed_in, grant, settings, store)
         running = [asyncio.create_task(tasks.supervise(*part)) for part in parts.items()]
         stack.push_async_callback(tasks.cancel, running, GRACE_SECONDS + 10)
         stack.push_async_callback(adapter.disconnect)

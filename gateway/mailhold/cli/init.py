@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from mailhold.cli.options import Json
-from mailhold.errors import MailholdError, Refused
+from mailhold.errors import MailholdError, Refused, SettingsError
 
 if TYPE_CHECKING:
     from mailhold.config import Release
@@ -28,6 +28,12 @@ def init(
     address: Annotated[_Text, _text("--address", "ADDRESS", "The mailbox's address.")] = None,
     password_file: Annotated[
         _Text, _text("--password-file", "FILE", "Holds the password; - is standard input.")
+    ] = None,
+    oauth_client_id: Annotated[
+        _Text, _text("--oauth-client-id", "ID", "Sign in with OAuth, not a password.")
+    ] = None,
+    oauth_secret_file: Annotated[
+        _Text, _text("--oauth-secret-file", "FILE", "Holds that client's secret, if it has one.")
     ] = None,
     display_name: Annotated[_Text, _text("--display-name", "NAME", "The name in From.")] = None,
     username: Annotated[_Text, _text("--username", "NAME", "Default: the address.")] = None,
@@ -82,6 +88,7 @@ def init(
         "display_name": display_name,
         "username": username,
         "provider": provider,
+        "oauth.client_id": oauth_client_id,
         "imap.host": imap_host,
         "imap.port": imap_port,
         "imap.security": imap_security,
@@ -94,6 +101,10 @@ def init(
         "authserv_id": authserv_id,
         "trust_from_header": "true" if trust_from_header else None,
     }
+    if password_file and oauth_client_id:
+        raise SettingsError("Give --password-file or --oauth-client-id, not both.")
+    if oauth_secret_file and not oauth_client_id:
+        raise SettingsError("--oauth-secret-file needs --oauth-client-id.")
     may_ask = not (no_input or as_json) and keys.has_terminal()
     chat = None if chat is None else checked_chat(chat)
     if chat and not force and any((home / name).exists() for name in (CONFIG_FILE, ENV_FILE)):
@@ -108,7 +119,7 @@ def init(
 
     if not force:
         refuse_to_overwrite(home)
-    answers = Answers(flags, _password(password_file))
+    answers = Answers(flags, _password(password_file or oauth_secret_file))
     if may_ask:
         answers.ask_for_the_rest()
         screen.say()

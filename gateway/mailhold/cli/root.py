@@ -23,6 +23,7 @@ from mailhold.cli import (
     importing,
     init,
     inspect,
+    login,
     loops,
     mcp,
     obligations,
@@ -40,7 +41,7 @@ from mailhold.errors import MailholdError, SettingsError
 from mailhold.message.visible import make_visible
 
 _SECTIONS = {
-    "Get started": ("demo", "init", "doctor", "run"),
+    "Get started": ("demo", "init", "login", "doctor", "run"),
     "Review": ("open", "drafts", "unanswered", "pause", "resume"),
     "Agents": ("agents", "hermes", "mcp", "skills", "sandbox"),
     "Archive": ("sync", "import", "search", "show", "release", "inspect"),
@@ -78,6 +79,7 @@ app = typer.Typer(
 app.command("demo")(demo.demo)
 app.command("sandbox")(sandbox.sandbox)
 app.command("init")(init.init)
+app.command("login")(login.login)
 app.command("doctor")(doctor.doctor)
 app.command("run")(service.run)
 app.command("open")(service.open_page)

@@ -5,11 +5,13 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from mailhold.config.approvals import AccountApprovals
 from mailhold.config.merge import Places
-from mailhold.config.providers import PROVIDERS, authserv_ids_at
+from mailhold.config.oauth import OAuth
+from mailhold.config.oauth_services import oauth_service_for
+from mailhold.config.providers import PROVIDERS, Provider, provider_at, provider_for
 from mailhold.config.schema import (
     ACCOUNTS,
     DEFAULT_ACCOUNT,
@@ -46,6 +48,7 @@ class Server(Section):
     security: Security
     username: str = ""
     password: Secret | None = None
+    oauth: OAuth | None = Field(default=None, exclude=True)
     ca_file: Path | None = None
 
     @model_validator(mode="after")
@@ -66,6 +69,7 @@ class Account(Section):
     mailbox: Server | None
     smtp: Server | None = None
     provider: str | None = None
+    oauth: OAuth | None = None
     release: Release = Release.NONE
     allowed_senders: tuple[str, ...] = ()
     trust_from_header: bool = False
@@ -83,6 +87,13 @@ class Account(Section):
         if self.mailbox is None:
             raise Refused(f"The account '{self.name}' has no mailbox. Give it an imap.host.")
         return self.mailbox
+
+    @property
+    def preset(self) -> Provider | None:
+        """Whose quirks and limits apply: the named provider's, else those of the IMAP host."""
+        if self.provider:
+            return PROVIDERS[self.provider]
+        return provider_at(self.mailbox.host, self.address) if self.mailbox else None
 
     @property
     def servers(self) -> list[Server]:
@@ -107,16 +118,19 @@ class AccountResolver:
         if "name" not in entry.model_fields_set:
             update["name"] = key
         self._entry = entry.model_copy(update=update)
-        self._preset = PROVIDERS[entry.provider] if entry.provider else None
         self._ca_path = (*(EMAIL if "ca_file" in inherited else self._path), "ca_file")
 
-    def resolve(self, *, live: bool, has_smtp_door: bool) -> Account:
+    def resolve(self, home: Path, *, live: bool, has_smtp_door: bool) -> Account:
+        if not has_smtp_door or self._speaks_of_mailbox():
+            self._infer_provider()
         entry = self._entry
         address = entry.address or ""
-        imap, smtp = self._server("imap", address), self._server("smtp", address)
+        oauth = self._oauth(address, home)
+        imap, smtp = self._server("imap", address, oauth), self._server("smtp", address, oauth)
         needed: dict[tuple[str, ...], object] = {("address",): address}
         if not has_smtp_door or imap or self._speaks_of_mailbox():
-            needed |= {("password",): entry.password or entry.imap.password, ("imap", "host"): imap}
+            login = oauth or entry.password or entry.imap.password
+            needed |= {("password",): login, ("imap", "host"): imap}
         if live or entry.release is Release.SMTP or entry.smtp.model_fields_set:
             needed["smtp", "host"] = smtp
         if not all(needed.values()):
@@ -126,14 +140,15 @@ class AccountResolver:
                 _tls_context(entry.ca_file)
             except SettingsError as error:
                 raise SettingsError(f"{self._places.of(self._ca_path)}: {error}") from None
-        host_ids = authserv_ids_at(imap.host) if imap else ()
-        preset_ids = (self._preset.authserv_id,) if self._preset else host_ids
+        preset = self._preset or (provider_at(imap.host) if imap else None)
+        preset_ids = (preset.authserv_id,) if preset and preset.authserv_id else ()
         return Account(
             name=entry.name,
             identities=self._identities(address),
             mailbox=imap,
             smtp=smtp,
             provider=entry.provider,
+            oauth=oauth,
             release=entry.release,
             allowed_senders=entry.allowed_senders,
             trust_from_header=entry.trust_from_header,
@@ -146,6 +161,16 @@ class AccountResolver:
             approvals=entry.approvals,
         )
 
+    @property
+    def _preset(self) -> Provider | None:
+        return PROVIDERS[self._entry.provider] if self._entry.provider else None
+
+    def _infer_provider(self) -> None:
+        """Never beside a host that was given: the password may be for that server alone."""
+        entry = self._entry
+        if not (entry.provider or entry.imap.host or entry.smtp.host):
+            self._entry = entry.model_copy(update={"provider": provider_for(entry.address or "")})
+
     def _speaks_of_mailbox(self) -> bool:
         """Whether a missing IMAP host is surely an oversight."""
         entry = self._entry
@@ -155,7 +180,7 @@ class AccountResolver:
             or entry.admit
             or entry.release is Release.DRAFTS
             or entry.access is Access.ORGANIZE
-            or (entry.password and not entry.smtp.host)
+            or ((entry.password or entry.oauth) and not entry.smtp.host)
         )
 
     def _identities(self, address: str) -> tuple[Identity, ...]:
@@ -172,17 +197,46 @@ class AccountResolver:
                 )
         return tuple(found.values())
 
-    def _server(self, protocol: _Protocol, address: str) -> Server | None:
+    def _oauth(self, address: str, home: Path) -> OAuth | None:
+        entry, given = self._entry, self._entry.oauth
+        if given is None:
+            return None
+        provider = entry.provider or (None if entry.imap.host else provider_for(address))
+        service = oauth_service_for(provider, entry.imap.host)
+        authorize_url = given.authorize_url or service.authorize_url
+        token_url = given.token_url or service.token_url
+        if not (authorize_url and token_url):
+            problem = "needs authorize_url and token_url, or provider: gmail, microsoft365, outlook"
+            raise self._wrong(("oauth",), problem)
+        return OAuth(
+            client_id=given.client_id,
+            client_secret=given.client_secret,
+            authorize_url=authorize_url,
+            token_url=token_url,
+            scopes=given.scopes or service.scopes,
+            service=service,
+            account=entry.name,
+            address=address,
+            home=home,
+            ca_file=entry.ca_file,
+        )
+
+    def _server(self, protocol: _Protocol, address: str, oauth: OAuth | None) -> Server | None:
         entry, preset = self._entry, self._preset
         given: ServerEntry = getattr(entry, protocol)
         host, port, username = given.host, given.port, address
         if preset and protocol == "imap":
-            host = host or preset.imap_host
+            if host in (None, preset.imap_host):
+                host = preset.imap_host
+                port = port or (
+                    None if given.security and preset.imap_port == 993 else preset.imap_port
+                )
             if preset.imap_user_is_local_part:
                 username = address.rpartition("@")[0]
         elif preset and host in (None, preset.smtp_host):
             host = preset.smtp_host
-            port = port or (None if given.security else preset.smtp_port)
+            is_standard = preset.smtp_port in _USUAL_PORT["smtp"].values()
+            port = port or (None if given.security and is_standard else preset.smtp_port)
         if host is None:
             return None
         port = port or _USUAL_PORT[protocol][given.security]
@@ -194,7 +248,8 @@ class AccountResolver:
             port=port,
             security=security,
             username=given.username or entry.username or username,
-            password=given.password or entry.password,
+            password=given.password or (None if oauth else entry.password),
+            oauth=None if given.password else oauth,
             ca_file=entry.ca_file,
         )
 

@@ -10,6 +10,7 @@ from mailhold.doctor.chats import check_chats
 from mailhold.doctor.finding import Finding, Result, in_time
 from mailhold.doctor.hermes import check_hermes
 from mailhold.doctor.mailbox import check_mailbox
+from mailhold.doctor.sign_in import check_sign_in
 from mailhold.doctor.team import check_team
 from mailhold.errors import MailholdError, Refused
 from mailhold.outbound.courier import Courier
@@ -66,8 +67,13 @@ async def _audit(reviewer: Reviewer) -> Finding:
 
 
 async def _account(settings: Settings, account: Account, courier: Courier) -> list[Finding]:
+    sign_in = await check_sign_in(account)
+    if any(finding.result is Result.FAILED for finding in sign_in):
+        untried = [Finding(c, Result.SKIPPED, "It needs the sign-in.") for c in ("imap", "smtp")]
+        found = (*sign_in, *untried, *check_team(settings, account))
+        return [finding.about(account.name) for finding in found]
     mailbox, smtp = await asyncio.gather(check_mailbox(account), _smtp(account, courier))
-    found = (*mailbox, smtp, *check_team(settings, account))
+    found = (*sign_in, *mailbox, smtp, *check_team(settings, account))
     return [finding.about(account.name) for finding in found]
 
 

@@ -7,8 +7,9 @@ from base64 import b64encode
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
+from mailhold import oauth
 from mailhold.config import Security, Server
-from mailhold.imap import arguments, responses
+from mailhold.imap import arguments, responses, xoauth2
 from mailhold.imap.client import Session
 from mailhold.imap.errors import CommandRefused, ImapError, LoginRefused
 from mailhold.imap.reader import Response
@@ -20,26 +21,38 @@ _EXPIRED = 10
 
 
 @asynccontextmanager
-async def connect(server: Server, *, timeout: float = 30) -> AsyncIterator[Session]:
-    """`timeout` is the longest silence, not the longest command."""
-    if server.password is None:
-        raise LoginRefused(f"No password is set for the IMAP server {server.host}. Set one.")
-    password = await asyncio.to_thread(server.password.reveal)
+async def connect(
+    server: Server, *, timeout: float = 30, token: str | None = None
+) -> AsyncIterator[Session]:
+    """`timeout` is the longest silence, not the longest command. `token` is one to try out."""
+    secret = token or await _secret(server)
     connection = Connection(f"{server.host}:{server.port}", timeout)
     try:
         try:
             greeting, offered = await _open(connection, server, timeout)
         except (OSError, UnicodeError) as error:
             raise ImapError(_explain(error, server, timeout)) from None
+        takes_id = "ID" in offered
         if greeting.kind != "PREAUTH":
-            answer = await _log_in(connection, server.username, password, offered)
+            if server.oauth:
+                answer = await xoauth2.log_in(connection, server, secret, may_renew=not token)
+            else:
+                answer = await _log_in(connection, server.username, secret, offered)
             offered = await _capabilities(connection, answer)
-        if "ID" in offered:
+        if takes_id or "ID" in offered:
             with suppress(CommandRefused):
                 await connection.run("ID", '("name" "mailhold")')
         yield Session(connection, offered)
     finally:
         await connection.hang_up()
+
+
+async def _secret(server: Server) -> str:
+    if server.oauth:
+        return await oauth.access_token(server.oauth)
+    if server.password is None:
+        raise LoginRefused(f"No password is set for the IMAP server {server.host}. Set one.")
+    return await asyncio.to_thread(server.password.reveal)
 
 
 async def _open(

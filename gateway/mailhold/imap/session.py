@@ -127,6 +127,9 @@ class Connection(aioimaplib.IMAP4ClientProtocol):  # type: ignore[misc]
         words = [first_line] if first_line else []
         self._command = aioimaplib.Command(name, self.new_tag(), *words, prefix=prefix)
         self._on_request = deque([answer + b"\r\n"] if answer else rest)
+        if arguments == ("XOAUTH2",):
+            # A refusal comes as a challenge, and the NO only after an empty answer to that.
+            self._on_request.append(b"\r\n")
         responses = self._responses = []
         self._expect_life()
         try:

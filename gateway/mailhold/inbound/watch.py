@@ -8,12 +8,12 @@ from typing import NoReturn
 
 import structlog
 
-from mailhold import imap, tasks
+from mailhold import clock, imap, oauth, tasks
 from mailhold.config import Account, Settings
 from mailhold.errors import MailholdError, StoreError
 from mailhold.inbound import backfill
 from mailhold.inbound.fetch import Fetcher
-from mailhold.inbound.ingest import Ingest
+from mailhold.inbound.ingest import AllowanceSpent, Ingest
 from mailhold.inbound.parsers import Parsers
 from mailhold.inbound.sync import Sync
 from mailhold.store import Store, health
@@ -36,6 +36,8 @@ class Watcher:
         self._fetcher = Fetcher(settings.limits.max_incoming_bytes)
         self._backlog = asyncio.Event()
         self._baseline: datetime
+        # While history waits for the download allowance: until when, and what was left to do.
+        self._resting: tuple[datetime, object] | None = None
         self._failures = 0
         self._last_error: str | None = None
         self.is_watching = False
@@ -62,12 +64,18 @@ class Watcher:
             except MailholdError as error:
                 if isinstance(error, imap.LoginRefused):
                     longest = LONGEST_LOGIN_RETRY
-                await self._report_down(str(error))
+                if not self._is_routine(error):
+                    await self._report_down(str(error))
             except Exception as error:
                 log.exception("watching failed unexpectedly", account=self._account.name)
                 await self._report_down(f"An error of mailhold's own ({type(error).__name__}).")
             self._failures += 1
-            await asyncio.sleep(tasks.backoff(self._failures, longest) * random.uniform(0.5, 1))
+            pause = tasks.backoff(self._failures, longest) * random.uniform(0.5, 1)
+            await oauth.sleep_until_login(self._account.oauth, pause)
+
+    def _is_routine(self, error: MailholdError) -> bool:
+        """Providers end good connections, Gmail each hour. It counts if the next one fails too."""
+        return type(error) is imap.ImapError and self.is_watching and not self._failures
 
     async def _watch(self) -> NoReturn:
         loop = asyncio.get_running_loop()
@@ -123,6 +131,10 @@ class Watcher:
         name, settings = self._account.name, self._settings
         if not await backfill.has_work(self._store, name):
             return
+        extent = await backfill.extent(self._store, name)
+        if self._resting and clock.now() < self._resting[0] and extent == self._resting[1]:
+            return
+        self._resting = None
         async with imap.connect(self._account.imap) as session:
             with Parsers(1) as parsers:
                 ingest = Ingest(
@@ -134,8 +146,13 @@ class Watcher:
                     parsers.parse,
                     in_background=True,
                 )
-                await backfill.recent(ingest, name)
-                await backfill.whole(ingest, name, settings.archive.backfill_bytes_per_second)
+                try:
+                    await backfill.recent(ingest, name)
+                    await backfill.whole(ingest, name, settings.archive.backfill_bytes_per_second)
+                except AllowanceSpent as spent:
+                    self._resting = (spent.until, extent)
+                    log.info("history waits for the daily download allowance", account=name)
+                    return
         log.info("backfill done", account=name, new=ingest.tally.new)
 
     def _idles(self, session: imap.Session) -> bool:
@@ -153,6 +170,8 @@ class Watcher:
 
     async def _report_up(self, session: imap.Session) -> None:
         how = "IDLE" if self._idles(session) else f"polling every {self._email.poll_interval:g} s"
+        if self._resting and clock.now() < self._resting[0]:
+            how += "; older mail waits for the provider's daily download allowance"
         await self._store.write(health.report, health.ACCOUNT, self._account.name, True, how)
         if not self.is_watching:
             log.info("watching", account=self._account.name, by=how)

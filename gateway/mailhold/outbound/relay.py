@@ -8,10 +8,12 @@ from dataclasses import dataclass
 
 import aiosmtplib
 
-from mailhold import imap
+from mailhold import imap, oauth
 from mailhold.config import Account, Security, Server, Settings
+from mailhold.config.oauth import OAuth
 from mailhold.errors import MailholdError, Refused
 from mailhold.message.wire import needs_smtputf8, with_bcc, with_date
+from mailhold.outbound import throttling
 from mailhold.outbound.draft import Route, digest_of
 from mailhold.outbound.filing import ensure_folder
 from mailhold.outbound.policy import Policy
@@ -30,10 +32,21 @@ class Outcome:
 
     step: Step
     detail: str
+    # Seconds for which the whole account must send nothing, since it is over a limit.
+    account_waits: int = 0
 
 
 class _Unusable(MailholdError):
     """Trying again will not help until somebody changes something."""
+
+
+class _OverLimit(MailholdError):
+    def __init__(self, answer: str, seconds: int) -> None:
+        super().__init__(
+            "The account is over its provider's sending limit. Its mail waits, and is tried "
+            f"every {seconds // 60} minutes. The server said: {answer}"
+        )
+        self.outcome = Outcome(Step.DEFER, str(self), seconds)
 
 
 async def release(claim: Claim, settings: Settings, store: Store) -> Outcome:
@@ -45,6 +58,8 @@ async def release(claim: Claim, settings: Settings, store: Store) -> Outcome:
         await store.read(claims.check, settings, claim)
         by_route = _send if draft.route is Route.SMTP else _file
         return await by_route(claim, settings.account(draft.account), settings, store)
+    except _OverLimit as error:
+        return error.outcome
     except _Unusable as error:
         return Outcome(Step.FAIL, str(error))
     except MailholdError as error:
@@ -77,6 +92,8 @@ async def _hand_over(smtp: aiosmtplib.SMTP, raw: bytes) -> Outcome:
         answer = await smtp.data(raw, timeout=FINAL_DOT_SECONDS)
     except aiosmtplib.SMTPDataError as error:
         if 400 <= error.code < 600:
+            if seconds := throttling.seconds_to_wait(error.message):
+                return _OverLimit(_said(error), seconds).outcome
             step = Step.DEFER if error.code < 500 else Step.FAIL
             return Outcome(step, f"The server refused the mail: {_said(error)}")
         return Outcome(Step.DOUBT, f"The server's answer made no sense: {_said(error)}")
@@ -106,6 +123,7 @@ async def _logged_in(account: Account) -> AsyncIterator[aiosmtplib.SMTP]:
     if server is None:
         raise _Unusable(f"The account {account.name} has no SMTP server. Set smtp.host.")
     password = await asyncio.to_thread(server.password.reveal) if server.password else None
+    token = await oauth.access_token(server.oauth) if server.oauth else ""
     encrypted = server.security is not Security.NONE
     smtp = aiosmtplib.SMTP(
         hostname=server.host,
@@ -121,7 +139,9 @@ async def _logged_in(account: Account) -> AsyncIterator[aiosmtplib.SMTP]:
     try:
         await smtp.connect()
         await smtp.ehlo()
-        if password and smtp.supports_extension("auth"):
+        if server.oauth:
+            await _present_token(smtp, server.username, server.oauth, token)
+        elif password and smtp.supports_extension("auth"):
             await smtp.login(server.username, password)
         yield smtp
     except (aiosmtplib.SMTPException, OSError) as error:
@@ -132,6 +152,32 @@ async def _logged_in(account: Account) -> AsyncIterator[aiosmtplib.SMTP]:
             smtp.protocol.write(b"QUIT\r\n")
     finally:
         smtp.close()
+
+
+async def _present_token(smtp: aiosmtplib.SMTP, user: str, grant: OAuth, token: str) -> None:
+    for is_renewed in (False, True):
+        try:
+            await smtp.auth_xoauth2(user, token)
+        except aiosmtplib.SMTPAuthenticationError as error:
+            if is_renewed or error.code < 500:
+                for secret in (oauth.xoauth2_answer(user, token), token):
+                    error.message = error.message.replace(secret, "***")
+                raise
+            token = await oauth.access_token(grant, refused=token)
+        else:
+            return
+
+
+def _login_advice(error: aiosmtplib.SMTPAuthenticationError, server: Server) -> str:
+    if "5.7.139" in error.message:
+        switch_on = (
+            "An administrator must allow Authenticated SMTP for the mailbox (Set-CASMailbox "
+            "-SmtpClientAuthenticationDisabled $false); release: drafts works without it."
+        )
+        return switch_on if server.oauth else f"Use oauth in place of the password. {switch_on}"
+    if server.oauth:
+        return f"Check oauth.scopes, and run `{oauth.login_command(server.oauth)}`."
+    return "Check username and password."
 
 
 def _mail_options(smtp: aiosmtplib.SMTP, claim: Claim) -> list[str]:
@@ -150,11 +196,18 @@ def _mail_options(smtp: aiosmtplib.SMTP, claim: Claim) -> list[str]:
 def _explain(error: Exception, server: Server) -> MailholdError:
     where = f"The SMTP server {server.host}:{server.port}"
     if isinstance(error, aiosmtplib.SMTPResponseException):
+        if seconds := throttling.seconds_to_wait(error.message):
+            return _OverLimit(_said(error), seconds)
+        if isinstance(error, aiosmtplib.SMTPRecipientRefused) and error.message.startswith("4.5.3"):
+            # It asks for the rest in a second mail, but an approved mail goes to all or none.
+            return _Unusable(f"{where} takes fewer recipients. Split the mail: {_said(error)}")
         kind = _Unusable if 500 <= error.code < 600 else MailholdError
         if isinstance(error, aiosmtplib.SMTPRecipientRefused):
             return kind(f"{error.recipient} was refused, so nobody got the mail: {_said(error)}")
         if isinstance(error, aiosmtplib.SMTPAuthenticationError):
-            return kind(f"{where} refused the login: {_said(error)}. Check username and password.")
+            return kind(
+                f"{where} refused the login: {_said(error)}. {_login_advice(error, server)}"
+            )
         return kind(f"{where} refused: {_said(error)}")
     cause = error if isinstance(error, ssl.SSLError) else error.__cause__
     if isinstance(cause, ssl.SSLCertVerificationError):

@@ -14,7 +14,7 @@ from mailhold.outbound.draft import Draft
 from mailhold.outbound.policy import Policy
 from mailhold.outbound.states import State, Step
 from mailhold.store import drafts as stored
-from mailhold.store import facts
+from mailhold.store import facts, pacing
 from mailhold.store.database import Tx
 from mailhold.store.tables import drafts
 
@@ -48,12 +48,17 @@ def grant(tx: Tx, settings: Settings) -> list[Claim]:
     busy = Counter(draft.account for draft in sending)
     busy_threads = {draft.thread_ref for draft in sending}
     granted = []
+    waits: dict[str, pacing.Wait] = {}
     for draft_id, account, thread_ref in candidates:
         if busy[account] >= MOST_AT_ONCE or thread_ref in busy_threads:
             continue
         draft = stored.get(tx, draft_id)
         if objection := today.objection(draft, now):
             stored.move(tx, draft, Step.LAPSE, COURIER, reason=objection)
+            continue
+        if wait := waits.get(account) or pacing.wait_for(tx, settings.account(account), draft):
+            waits[account] = wait
+            pacing.postpone(tx, draft, wait, COURIER)
             continue
         token = secrets.token_hex(16)
         draft = stored.move(
@@ -103,6 +108,17 @@ def next_due(tx: Tx, now: datetime) -> datetime | None:
     return min(filter(None, times), default=None)
 
 
+def retry_now(tx: Tx, settings: Settings, account: str, error_holds: str) -> None:
+    """End the wait of mail that was deferred for that cause. No undo window is cut short."""
+    waiting = update(drafts).where(
+        drafts.c.state == State.APPROVED,
+        drafts.c.account == account,
+        drafts.c.error.contains(error_holds, autoescape=True),
+        drafts.c.decided_at <= clock.after(-settings.approvals.undo_seconds),
+    )
+    tx.execute(waiting.values(release_at=clock.now()))
+
+
 def due_copies(tx: Tx, now: datetime) -> list[Draft]:
     return stored.matching(tx, drafts.c.copy_due_at <= now, order=drafts.c.copy_due_at, limit=200)
 
@@ -113,6 +129,12 @@ def postpone_copy(tx: Tx, draft: Draft, error: str, until: datetime) -> None:
         stored.note(tx, draft, "copy-failed", COURIER, copy_error=error, **changes)
     else:
         tx.execute(update(drafts).where(drafts.c.id == draft.id).values(changes))
+
+
+def await_own_copy(tx: Tx, draft: Draft, until: datetime) -> None:
+    """The first look found none, but this server's own copy may yet come."""
+    owed = (drafts.c.id == draft.id, drafts.c.copy_due_at.is_not(None))
+    tx.execute(update(drafts).where(*owed).values(copy_due_at=until, copy_failures=1))
 
 
 def has_work(tx: Tx) -> bool:

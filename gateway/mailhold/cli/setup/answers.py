@@ -11,6 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 from mailhold.cli import screen
 from mailhold.config import PROVIDERS, Release, Security, provider_for, values
 from mailhold.config.chats import CHATS, ChatName
+from mailhold.config.oauth_services import MICROSOFT, OAuthService, oauth_service_for
 from mailhold.config.providers import authserv_ids_at
 from mailhold.config.secret import checked_secret
 from mailhold.errors import SettingsError
@@ -31,6 +32,7 @@ _QUESTIONS = {
     "display_name": _Question("--display-name", None, values.Line),
     "username": _Question("--username", None, values.FilledLine),
     "provider": _Question("--provider", None, values.ProviderName),
+    "oauth.client_id": _Question("--oauth-client-id", None, values.FilledLine),
     "imap.host": _Question("--imap-host", "EMAIL_IMAP_HOST", values.Host),
     "imap.port": _Question("--imap-port", "EMAIL_IMAP_PORT", values.Port),
     "imap.security": _Question("--imap-security", "EMAIL_IMAP_SECURITY", _SECURITY),
@@ -45,7 +47,7 @@ _QUESTIONS = {
     "poll_interval": _Question("", "EMAIL_POLL_INTERVAL", float),
 }
 _CHAT = _Question("--chat", None, ChatName)
-_OF_AN_ACCOUNT = ("address", "display_name", "username", "provider", "imap.", "smtp.")
+_OF_AN_ACCOUNT = ("address", "display_name", "username", "provider", "oauth.", "imap.", "smtp.")
 
 
 class Answers:
@@ -58,7 +60,9 @@ class Answers:
                 self.given[key] = _checked(question, text, question.variable)
         if "allowed_senders" not in self.given and _allows_all():
             self.given["allowed_senders"] = ["*"]
-        password = _variable("EMAIL_PASSWORD") if password is None else password
+        if password is None and not self._uses_oauth:
+            password = _variable("EMAIL_PASSWORD")
+        # With OAuth, this is the client's secret.
         self.password = None if password is None else checked_secret(password, "The password")
 
     def ask_for_the_rest(self) -> None:
@@ -72,12 +76,7 @@ class Answers:
             given["release"] = ask_for_release()
         if "provider" not in given:
             self._ask_for_servers()
-        while self.password is None:
-            typed = _prompt("Password (many providers want an app password)", hide_input=True)
-            try:
-                self.password = checked_secret(typed, "The password")
-            except SettingsError as error:
-                screen.note(str(error))
+        self._ask_for_login()
         self._ask(
             "allowed_senders", "Whose mail may the agent read? Addresses, @domain, or * for anyone"
         )
@@ -94,11 +93,20 @@ class Answers:
         hosts = [] if "provider" in given else ["imap.host", *["smtp.host"] * needs_smtp]
         absent = [_QUESTIONS[key] for key in ("address", *hosts) if key not in given]
         missing = [f"{question.flag} (or {question.variable})" for question in absent]
-        if self.password is None:
+        service, advice = self._oauth_service, ""
+        if self._uses_oauth and "address" in given and service.token_url is None:
+            missing.append("--provider gmail, microsoft365 or outlook")
+            advice = " For OAuth elsewhere, write the account's oauth section in config.yaml."
+        elif self.password is None and self._uses_oauth:
+            missing += ["--oauth-secret-file"] * service.needs_secret
+        elif self.password is None and service is MICROSOFT:
+            missing.append("--oauth-client-id")
+            advice = f" {service.where_to_register}"
+        elif self.password is None:
             missing.append("--password-file (or EMAIL_PASSWORD)")
         if missing:
             raise SettingsError(
-                f"The account also needs {', '.join(missing)}. Nothing was written."
+                f"The account also needs {', '.join(missing)}.{advice} Nothing was written."
             )
 
     @property
@@ -106,6 +114,29 @@ class Answers:
         return self.password is not None or any(
             key.startswith(_OF_AN_ACCOUNT) for key in self.given
         )
+
+    @property
+    def _uses_oauth(self) -> bool:
+        return "oauth.client_id" in self.given
+
+    @property
+    def _oauth_service(self) -> OAuthService:
+        return oauth_service_for(self.given.get("provider"), self.given.get("imap.host"))
+
+    def _ask_for_login(self) -> None:
+        service = self._oauth_service
+        if self.password is None and not self._uses_oauth and service is not MICROSOFT:
+            words = "Password (many providers want an app password)"
+            if service.token_url:
+                words = "Password (an app password; or Enter to sign in with OAuth)"
+            self.password = _asked_secret(words, "The password", optional=bool(service.token_url))
+        if self.password is None and not self._uses_oauth:
+            screen.say(
+                f"OAuth needs a client of your own. {service.where_to_register}", stderr=True
+            )
+            self._ask("oauth.client_id", "Client ID")
+        if self.password is None and service.needs_secret:
+            self.password = _asked_secret("Client secret", "The secret")
 
     def _infer_provider(self) -> None:
         provider = provider_for(self.given.get("address", ""))
@@ -156,6 +187,19 @@ def checked_release(text: str) -> Release:
 
 def checked_chat(text: str) -> str:
     return str(_checked(_CHAT, text, _CHAT.flag))
+
+
+def _asked_secret(words: str, label: str, *, optional: bool = False) -> str | None:
+    while True:
+        typed = _prompt(
+            words, hide_input=True, default="" if optional else None, show_default=False
+        )
+        if optional and not typed:
+            return None
+        try:
+            return checked_secret(typed, label)
+        except SettingsError as error:
+            screen.note(str(error))
 
 
 def _asked(question: _Question, words: str, default: str | None) -> Any:

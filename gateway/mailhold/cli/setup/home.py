@@ -12,6 +12,7 @@ from mailhold.config import Mode, check_admission, load_settings, make_home
 from mailhold.config.home import CONFIG_FILE, absolute
 from mailhold.errors import Refused, SettingsError
 from mailhold.followups.memory.starter import write_templates
+from mailhold.oauth.advice import password_will_not_do
 
 _HOW_TO_APPROVE = "To be able to approve drafts, set release to smtp or drafts."
 
@@ -31,7 +32,7 @@ def write_home(home: Path, answers: Answers) -> list[Path]:
     if "ca_file" in given:
         given["ca_file"] = absolute(given["ca_file"], home)
     files = {PASSWORD_FILE: f"{answers.password}\n"} if answers.password else {}
-    files[CONFIG_FILE] = config_text(given)
+    files[CONFIG_FILE] = config_text(given, has_secret=bool(answers.password))
 
     make_home(home)
     if not any(home.iterdir()):
@@ -88,6 +89,12 @@ def mode_and_next_steps(home: Path) -> tuple[Mode | None, list[str]]:
         check_admission(settings)
     except SettingsError:
         steps.append("Set authserv_id, which a list of senders needs. The next step suggests it.")
+    for account in settings.accounts:
+        if account.oauth:
+            sign_in = f"Sign in: {command_for(home, 'login')} (with no browser here: --no-browser)."
+            steps.append(f"{sign_in} {account.oauth.service.why_grants_end}".strip())
+        elif advice := password_will_not_do(account):
+            steps.append(advice)
     steps += [
         f"Test the connections: {doctor}",
         f"Start the service: {run}",

@@ -57,19 +57,23 @@ _NO_ACCOUNT = f"""\
     #     smtp: {{host: smtp.example.com, port: 587, security: starttls}}"""
 
 
-def config_text(given: Mapping[str, Any]) -> str:
+def config_text(given: Mapping[str, Any], has_secret: bool) -> str:
     email = [f"allowed_senders: {_scalar(given.get('allowed_senders', []))}"]
     email += _lines(given, "authserv_id", "trust_from_header", "ca_file", "poll_interval")
     return _CONFIG.format(
         release=given["release"],
         email="\n".join(f"    {line}" for line in email),
-        account=_account(given) if "address" in given else _NO_ACCOUNT,
+        account=_account(given, has_secret) if "address" in given else _NO_ACCOUNT,
     )
 
 
-def _account(given: Mapping[str, Any]) -> str:
+def _account(given: Mapping[str, Any], has_secret: bool) -> str:
     lines = _lines(given, "address", "display_name", "provider", "username")
-    lines.append(f"password: {{file: {PASSWORD_FILE}}}")
+    if client := _lines(given, "oauth.client_id"):
+        client += [f"client_secret: {{file: {PASSWORD_FILE}}}"] * has_secret
+        lines += ["oauth:", *(f"  {line}" for line in client)]
+    else:
+        lines.append(f"password: {{file: {PASSWORD_FILE}}}")
     for protocol in ("imap", "smtp"):
         keys = (f"{protocol}.{key}" for key in ("host", "port", "security"))
         if server := _lines(given, *keys):

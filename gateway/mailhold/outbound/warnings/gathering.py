@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from itertools import chain, zip_longest
 
+from mailhold import oauth
 from mailhold.config import Account, Secret, Settings
 from mailhold.config.secret import CommandSecret
 from mailhold.config.section import Section
@@ -114,6 +115,9 @@ def _own_secrets(settings: Settings) -> Iterator[str]:
         # Whatever needs the secret reports that its file cannot be read.
         with contextlib.suppress(SettingsError):
             yield secret.reveal()
+    for account in settings.accounts:
+        if account.oauth:
+            yield from oauth.tokens_held(account.oauth)
 
 
 def _secrets_in(value: object) -> Iterator[Secret]:
