@@ -3,6 +3,7 @@
 import pytest
 
 from mailhold.followups.digest_mark import new_digest_id
+from tests.support.digests import round_of
 from tests.support.outside_mail import outside_mail
 from tests.support.rig import OWNER
 from tests.support.threads import (
@@ -264,6 +265,16 @@ async def test_a_draft_closes_nothing_until_it_has_left(home, smtp):
     async with home.courier():
         await home.reaches(draft, "sent")
     assert await kinds(home) == []
+
+
+async def test_a_digest_that_we_mailed_asks_and_promises_nothing(home):
+    home.configure(digest={"to": KIM}, loops={"waiting_hours": 0})
+    Thread(home, "Tomorrow. I will send the plan. Are you in?").theirs()
+    await round_of(home)
+    [mailed] = await home.reviewer.drafts()
+    async with home.courier():
+        await home.reaches(mailed, "sent")
+    assert (await kinds(home), await suggested(home)) == (OWED, [])
 
 
 async def test_an_answer_to_the_id_that_the_provider_gave_our_mail_closes_it(home, skip_ahead):

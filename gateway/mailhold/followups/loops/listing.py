@@ -95,7 +95,7 @@ def as_json(loop: Loop) -> dict[str, Any]:
 
 
 def _quotes(tx: Tx, promised: Sequence[LoopRow]) -> dict[str, str | None]:
-    quotes = {}
+    quotes: dict[str, str | None] = {}
     for start in range(0, len(promised), _QUOTES_AT_ONCE):
         some = promised[start : start + _QUOTES_AT_ONCE]
         mails = messages.by_refs(tx, {row.ref for row in some})

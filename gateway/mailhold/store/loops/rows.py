@@ -5,7 +5,7 @@ from datetime import date, datetime
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Row, bindparam, insert, select, update
+from sqlalchemy import ColumnElement, bindparam, insert, select, update
 
 from mailhold.store.database import Tx
 from mailhold.store.loops.tables import loops
@@ -59,7 +59,7 @@ def in_threads(tx: Tx, thread_refs: Collection[str]) -> list[tuple[LoopRow, str]
 
 def unanswered(
     tx: Tx, kind: str, began_by: datetime, now: datetime, party: str | None
-) -> Sequence[Row[Any]]:
+) -> Sequence[Sequence[Any]]:
     """Open and awake. There can be thousands, so only the columns that a list shows are read."""
     shown = ("id", "thread_ref", "account", "ref", "subject", "counterparty", "since", "is_ours")
     is_due = (loops.c.state == State.OPEN, loops.c.kind == kind, loops.c.since <= began_by)
