@@ -30,6 +30,7 @@ nav:
   - Promises and limits: promises.md
   - Guide:
       - Email: user-guide/messaging/email.md
+      - OAuth: user-guide/providers/oauth.md
       - Drafts: user-guide/drafts.md
       - Sync: user-guide/archive/sync.md
       - Import: user-guide/archive/import.md

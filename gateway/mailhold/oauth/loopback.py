@@ -98,16 +98,18 @@ def sign_in(oauth: OAuth, say: Callable[[str], None], *, open_browser: bool) -> 
 
 
 def _read_pastes(listener: _Listener, say: Callable[[str], None]) -> None:
-    with contextlib.suppress(OSError, ValueError, AttributeError):
+    with (
+        contextlib.suppress(OSError, ValueError, AttributeError),
         # Unbuffered: a thread that waits inside sys.stdin can abort Python's exit.
-        with os.fdopen(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as keys:
-            while line := keys.readline(_LONGEST_PASTE):
-                try:
-                    listener.answers.put(listener.answer_in(line.decode(errors="replace")))
-                    return
-                except Refused as refusal:
-                    if line.strip():
-                        say(str(refusal))
+        os.fdopen(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as keys,
+    ):
+        while line := keys.readline(_LONGEST_PASTE):
+            try:
+                listener.answers.put(listener.answer_in(line.decode(errors="replace")))
+                return
+            except Refused as refusal:
+                if line.strip():
+                    say(str(refusal))
 
 
 def _has_desktop() -> bool:

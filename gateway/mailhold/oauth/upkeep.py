@@ -43,7 +43,7 @@ def _key(oauth: OAuth) -> str:
 
 def _notice(oauth: OAuth, need: SignInNeeded) -> spans.Text:
     return (
-        *spans.line(spans.strong("Sign in again: "), spans.value(oauth.address)),
+        *spans.line(spans.strong("Sign-in needed: "), spans.value(oauth.address)),
         *spans.line("Until then no new mail is read, and approved mail waits."),
         *spans.line("On mailhold's machine, as the user that runs it:"),
         *spans.line(spans.value(login_command(oauth))),

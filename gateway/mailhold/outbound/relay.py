@@ -139,7 +139,7 @@ async def _logged_in(account: Account) -> AsyncIterator[aiosmtplib.SMTP]:
     try:
         await smtp.connect()
         await smtp.ehlo()
-        if server.oauth:
+        if server.oauth and smtp.supports_extension("auth"):
             await _present_token(smtp, server.username, server.oauth, token)
         elif password and smtp.supports_extension("auth"):
             await smtp.login(server.username, password)
