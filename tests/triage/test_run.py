@@ -3,10 +3,13 @@
 import asyncio
 import json
 import re
+import select
+import socket
 
 import pytest
 
 from mailhold.triage.report import SILENT
+from tests.support.mails import mail
 from tests.support.model import Failure, ModelServer
 from tests.support.syncing import days_ago
 from tests.support.triaging import QUARANTINE, RULES, letter, promo, receipt
@@ -17,8 +20,8 @@ UNTOUCHED = (["bought", "hello", "sale", "sign"], [], [])
 
 
 def reading(request, **changes):
-    mail = json.loads(re.search(r'\{"id".*\}', request.text("user"))[0])
-    usual = {"id": mail["id"], "verdict": "keep", "confidence": "high", "reason": "Fine."}
+    given = json.loads(re.search(r'\{"id".*\}', request.text("user"))[0])
+    usual = {"id": given["id"], "verdict": "keep", "confidence": "high", "reason": "Fine."}
     return usual | {"action_required": "none", "deadline": "none"} | changes
 
 
@@ -108,12 +111,6 @@ async def test_a_subject_cannot_silence_a_report_attach_a_file_or_forge_a_line(i
     assert "Subject: sign" in said
     assert not re.search(rf"{re.escape(SILENT)}|MEDIA:|\x1b", said)
     assert sum(line.startswith("Action:") for line in said.splitlines()) == 1
-
-
-async def test_the_senders_of_unsubscribe_rules_are_listed(inbox):
-    inbox.rules("## Unsubscribe rules\n- domain: ads.test\n")
-    inbox.fill(promo("sale"))
-    assert "unsubscribe from\n- deals@ads.test" in (await inbox.run()).as_text()
 
 
 async def test_rules_that_cannot_be_read_stop_the_run_before_any_login(inbox):
@@ -207,6 +204,25 @@ async def test_bad_output_stops_one_run_and_no_mail_is_read_twice(inbox, model):
     assert (inbox.held_in(), len(model.requests)) == (["hello", "question \\Flagged"], 2)
 
 
+async def test_a_models_advice_removes_nothing_and_in_time_becomes_a_proposal(inbox, model):
+    model.script = lambda request: reading(request, verdict="quarantine")
+    inbox.fill(*(letter(f"hello{n}") for n in range(3)))
+    [proposal] = (await inbox.run()).proposals
+    assert str(proposal) == "Quarantine mail from pat@customer.test"
+    assert len(inbox.held_in()) == 3
+
+
+async def test_no_link_is_followed(inbox, model):
+    inbox.rules("## Unsubscribe rules\n- domain: ads.test\n")
+    with socket.create_server(("127.0.0.1", 0)) as site:
+        link = f"http://127.0.0.1:{site.getsockname()[1]}/leave"
+        headers = {"List-Unsubscribe": f"<{link}>"}
+        inbox.fill(mail(link, sender="deals@ads.test", headers=headers), mail(f"Open {link}"))
+        said = (await inbox.run()).as_text()
+        assert select.select([site], [], [], 0)[0] == []
+    assert ("unsubscribe from\n- deals@ads.test" in said, len(model.requests)) == (True, 1)
+
+
 async def test_a_model_that_stays_down_stops_runs_but_not_for_ever(inbox, model, skip_ahead):
     model.script = lambda _: Failure(400)
     inbox.fill(letter("hello"), promo("first"))
@@ -236,10 +252,11 @@ async def test_round_trips_do_not_grow_with_the_batch(inbox, way):
     assert counts[2] <= counts[1]
 
 
-async def test_two_runs_at_once_act_and_report_once(inbox):
+async def test_two_runs_at_once_read_act_and_report_once(inbox, model):
     inbox.imap.hide_capability("MOVE")
+    await inbox.run()
     inbox.fill_one_of_each()
     reports = await asyncio.gather(inbox.run(), inbox.run())
     assert sorted(len(report.decided) for report in reports) == [0, 4]
     assert inbox.everything() == ONE_OF_EACH
-    assert len(await inbox.told_in_chat()) == 1
+    assert len(await inbox.told_in_chat()) == len(model.requests) == 1
