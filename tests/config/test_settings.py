@@ -187,7 +187,8 @@ def test_the_reference_names_every_variable_and_provider():
         assert re.search(rf"\b{name}\b", REFERENCE), name
     for name, known in PROVIDERS.items():
         assert f"| `{name}` | {known.imap_host}" in REFERENCE
-        assert f"| {known.smtp_host}:{known.smtp_port} | `{known.authserv_id}` |" in REFERENCE
+        trusted = f"`{known.authserv_id}`" if known.authserv_id else "none"
+        assert f"| {known.smtp_host}:{known.smtp_port} | {trusted} |" in REFERENCE
 
 
 def test_the_references_samples_load(load, home):

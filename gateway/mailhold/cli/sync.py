@@ -49,6 +49,11 @@ def sync(
             screen.note(
                 f"{name}: the server did not hand over {withheld}. The next pass asks again."
             )
+        if each.waits_until:
+            screen.note(
+                f"{name}: older mail has used its share of the provider's daily download "
+                f"allowance. It goes on after {each.waits_until:%d %b %H:%M} UTC."
+            )
         if each.error:
             screen.note(f"{name}: {each.error}")
     if any(each.error for each in outcomes):
@@ -69,7 +74,7 @@ def _run(home: str | None, account: str | None, whole: bool) -> "list[Outcome]":
     from mailhold.logs import configure_logging
 
     settings = load_settings(home, reads_only=True)
-    configure_logging(settings.log_level)
+    configure_logging(settings.log_level, settings.log_format)
     holding.require_account(settings)
     with_mailbox = [each for each in settings.accounts if each.mailbox] or settings.accounts
     accounts = with_mailbox if account is None else [settings.account(account)]

@@ -228,15 +228,12 @@ class AccountResolver:
         if preset and protocol == "imap":
             if host in (None, preset.imap_host):
                 host = preset.imap_host
-                port = port or (
-                    None if given.security and preset.imap_port == 993 else preset.imap_port
-                )
+                port = port or _preset_port(protocol, preset.imap_port, given.security)
             if preset.imap_user_is_local_part:
                 username = address.rpartition("@")[0]
         elif preset and host in (None, preset.smtp_host):
             host = preset.smtp_host
-            is_standard = preset.smtp_port in _USUAL_PORT["smtp"].values()
-            port = port or (None if given.security and is_standard else preset.smtp_port)
+            port = port or _preset_port(protocol, preset.smtp_port, given.security)
         if host is None:
             return None
         port = port or _USUAL_PORT[protocol][given.security]
@@ -272,6 +269,11 @@ class AccountResolver:
             f"{self._places.of(self._path)}: the account '{self._entry.name}' also needs "
             f"{', '.join(names)}.{advice}"
         )
+
+
+def _preset_port(protocol: _Protocol, port: int, security: Security | None) -> int | None:
+    """A standard port goes with its kind of security. Proton Bridge keeps its own for either."""
+    return None if security and port in _USUAL_PORT[protocol].values() else port
 
 
 def _usual_security(protocol: _Protocol, port: int) -> Security:

@@ -130,7 +130,8 @@ class Session:
 
     async def describe(self, uids: Sequence[int]) -> list[Entry]:
         """An entry for each of these mails that still exists, by ascending UID."""
-        fetched = self._fetch(uids, "RFC822.SIZE FLAGS INTERNALDATE")
+        gmails = " X-GM-MSGID X-GM-LABELS" if "X-GM-EXT-1" in self._capabilities else ""
+        fetched = self._fetch(uids, f"RFC822.SIZE FLAGS INTERNALDATE{gmails}")
         return [entry async for uid, items in fetched if (entry := responses.entry(uid, items))]
 
     async def fetch(self, uids: Sequence[int], *, headers_only: bool = False) -> dict[int, bytes]:
@@ -174,7 +175,13 @@ class Session:
 
     async def _search(self, *criteria: Argument) -> list[int]:
         try:
-            return responses.searched(await self._connection.run("UID SEARCH", *criteria))
+            answer = await self._connection.run("UID SEARCH", *criteria)
+            found, below = responses.searched(answer), MAX_UID + 1
+            while 1 < (lowest := responses.stopped_at(answer) or 0) < below:
+                below = lowest
+                answer = await self._connection.run("UID SEARCH", *criteria, f"UID 1:{below - 1}")
+                found = sorted({*found, *responses.searched(answer)})
+            return found
         except CommandRefused:
             # Some servers refuse "*" in an empty folder.
             if self._open and self._connection.exists == 0:

@@ -1,5 +1,6 @@
 """How talking to an IMAP server fails."""
 
+import re
 from collections.abc import Sequence
 
 from mailhold.errors import MailholdError
@@ -7,6 +8,8 @@ from mailhold.imap.reader import Response
 
 # Response codes (RFC 5530, and Gmail's THROTTLED) that waiting may cure.
 _TEMPORARY = frozenset({"UNAVAILABLE", "INUSE", "LIMIT", "OVERQUOTA", "THROTTLED"})
+# Gmail and others refuse one connection too many as they would a wrong password.
+_CROWDED = re.compile(r"too many (?:\w+ )?connections|maximum number of connections", re.I)
 
 
 class ImapError(MailholdError):
@@ -27,4 +30,9 @@ class CommandRefused(ImapError):
 
     @property
     def temporary(self) -> bool:
-        return self.code in _TEMPORARY
+        return self.code in _TEMPORARY or bool(_CROWDED.search(str(self)))
+
+    @property
+    def is_throttled(self) -> bool:
+        """The account has asked for too much, so asking for something else will not help."""
+        return self.code in ("OVERQUOTA", "THROTTLED")

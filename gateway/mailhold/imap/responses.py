@@ -33,6 +33,8 @@ class Entry:
     flags: frozenset[str]
     """In lower case, with their backslash."""
     received_at: datetime
+    # The same in every folder that shows the mail. Text, since it may need all of 64 bits.
+    gmail_id: str | None = None
 
 
 def number(value: Value) -> int | None:
@@ -84,6 +86,15 @@ def searched(responses: Iterable[Response]) -> list[int]:
     return sorted({uid for word in words if (uid := number(word))})
 
 
+def stopped_at(responses: Iterable[Response]) -> int | None:
+    """The lowest UID that was looked at, if the server's MESSAGELIMIT cut the command short."""
+    for response in responses:
+        code, value = response.code
+        if code == "MESSAGELIMIT" and len(numbers := value.split()) == 2:
+            return number(numbers[1])
+    return None
+
+
 def fetched(responses: Iterable[Response]) -> dict[int, Items]:
     """The items of each UID. A server may spread one mail's items over several responses."""
     mails: dict[int, Items] = {}
@@ -99,7 +110,11 @@ def entry(uid: int, items: Items) -> Entry | None:
     if b"RFC822.SIZE" not in items and b"INTERNALDATE" not in items:
         return None
     size = number(items.get(b"RFC822.SIZE")) or 0
-    return Entry(uid, size, _words(items.get(b"FLAGS")), _moment(items.get(b"INTERNALDATE")))
+    # In All Mail, a draft may have the label without the flag.
+    flags = _words(items.get(b"FLAGS")) | (_words(items.get(b"X-GM-LABELS")) & {"\\draft"})
+    gmail_id = number(items.get(b"X-GM-MSGID"))
+    received_at = _moment(items.get(b"INTERNALDATE"))
+    return Entry(uid, size, flags, received_at, str(gmail_id) if gmail_id else None)
 
 
 def flags(items: Items) -> frozenset[str] | None:

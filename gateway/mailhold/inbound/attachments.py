@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import Sequence
+from weakref import WeakValueDictionary
 
 from mailhold import imap
 from mailhold.config import Settings
@@ -15,6 +16,9 @@ from mailhold.store.messages import StoredMail
 
 _MOST_FOLDERS = 100
 _MOST_WITH_ONE_ID = 10
+# Providers allow an account few connections, and the watcher must always get one.
+_MOST_AT_ONCE = 3
+_turns: WeakValueDictionary[tuple[object, str], asyncio.Semaphore] = WeakValueDictionary()
 
 
 async def fetch_attachment(settings: Settings, store: Store, ref: str, index: int) -> File:
@@ -58,7 +62,9 @@ def _as_we_sent_it(tx: Tx, mail: StoredMail) -> bytes | None:
 async def _from_server(settings: Settings, store: Store, mail: StoredMail) -> bytes | None:
     places = (await store.read(locations.whereabouts, [mail.position]))[mail.position].locations
     followed = await store.read(folders.of_account, mail.account)
-    async with imap.connect(settings.account(mail.account).imap) as session:
+    key = (asyncio.get_running_loop(), mail.account)
+    turn = _turns.setdefault(key, asyncio.Semaphore(_MOST_AT_ONCE))
+    async with turn, imap.connect(settings.account(mail.account).imap) as session:
         for place in places:
             if raw := await _look_in(session, place.folder, place.uid, mail, settings):
                 return raw

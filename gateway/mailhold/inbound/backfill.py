@@ -4,7 +4,7 @@ What is left is whatever the server lists and the store has not placed, so it re
 """
 
 from mailhold import clock, imap
-from mailhold.inbound.ingest import Ingest
+from mailhold.inbound.ingest import AllowanceSpent, Ingest
 from mailhold.store import Store, Tx, folders, locations
 from mailhold.store.folders import RECENT, Folder, Role
 
@@ -14,6 +14,12 @@ _SLICE = 100
 
 async def has_work(store: Store, account: str) -> bool:
     return any(f.has_backlog for f in (await store.read(folders.of_account, account)).values())
+
+
+async def extent(store: Store, account: str) -> set[tuple[str, int, int]]:
+    """Changes when more is left to the backfill."""
+    known = await store.read(folders.of_account, account)
+    return {(folder.name, folder.uidvalidity, folder.left_to) for folder in known.values()}
 
 
 async def recent(ingest: Ingest, account: str) -> None:
@@ -29,7 +35,7 @@ async def older_in_inbox(ingest: Ingest, account: str, most: int) -> None:
     for folder in (await ingest.store.read(folders.of_account, account)).values():
         if folder.role is Role.INBOX and folder.has_backlog:
             uids = await _missing(ingest, folder, whole=True)
-            await ingest.run(folder, uids[:most])
+            await ingest.run(folder, uids[:most], may_wait=True)
             if len(uids) <= most:
                 await ingest.store.write(_done, folder, True)
 
@@ -39,7 +45,7 @@ async def _fill(
 ) -> None:
     known = (await ingest.store.read(folders.of_account, account)).values()
     plan: list[tuple[Folder, list[int]]] = []
-    refusal = None
+    refusal = spent = None
     for folder in sorted(known, key=lambda folder: list(Role).index(folder.role)):
         if folder.has_backlog if whole else folder.lacks_recent:
             try:
@@ -49,11 +55,18 @@ async def _fill(
     ingest.tally.listed += sum(len(uids) for _, uids in plan)
     for folder, uids in plan:
         await _open(ingest, folder)
-        if bytes_per_second:
-            await _trickle(ingest, folder, uids, bytes_per_second)
+        try:
+            if bytes_per_second:
+                await _trickle(ingest, folder, uids, bytes_per_second)
+            else:
+                await ingest.run(folder, uids, may_wait=True)
+        except AllowanceSpent as error:
+            # The next folder may hold new mail that the watcher left to us.
+            spent = error
         else:
-            await ingest.run(folder, uids)
-        await ingest.store.write(_done, folder, whole)
+            await ingest.store.write(_done, folder, whole)
+    if spent:
+        raise spent
     # Raised last, so that one folder that cannot be read does not keep the others waiting.
     if refusal and whole:
         raise refusal
@@ -69,7 +82,8 @@ async def _trickle(ingest: Ingest, folder: Folder, uids: list[int], rate: float)
         # `sync --all` may have fetched them meanwhile.
         some = uids[start : start + _SLICE]
         known = await ingest.store.read(locations.known_uids, folder, min(some), max(some))
-        await ingest.run(folder, [uid for uid in some if uid not in known], bytes_per_second=rate)
+        left = [uid for uid in some if uid not in known]
+        await ingest.run(folder, left, may_wait=True, bytes_per_second=rate)
 
 
 async def _missing(ingest: Ingest, folder: Folder, whole: bool) -> list[int]:

@@ -1,15 +1,21 @@
 """Follows what others do to mail that is already stored: flags, expunges, and so moves."""
 
 from collections.abc import Collection, Mapping
+from datetime import timedelta
 
-from mailhold import imap
+from mailhold import clock, imap
+from mailhold.config import Provider
 from mailhold.store import Store, Tx, folders, locations
 from mailhold.store.folders import Folder
 from mailhold.store.locations import Flags
 
 
 async def follow(
-    session: imap.Session, store: Store, folder: Folder, status: imap.FolderStatus
+    session: imap.Session,
+    store: Store,
+    folder: Folder,
+    status: imap.FolderStatus,
+    preset: Provider | None,
 ) -> None:
     """The folder must be open, and its new mail fetched. `status` is from opening it."""
     flags = await _changed_flags(session, store, folder, status) if status.exists else {}
@@ -20,8 +26,24 @@ async def follow(
         known = await store.read(locations.known_uids, folder)
         listed = set(await session.uids(1, status.uidnext - 1))
         gone = {uid for uid in known - listed if uid < status.uidnext}
+        if gone and preset:
+            gone -= await _out_of_sight(store, folder, preset, gone, listed)
         missed = set() if folder.has_backlog else listed - known
     await store.write(_apply, folder, status, flags, gone, missed)
+
+
+async def _out_of_sight(
+    store: Store, folder: Folder, preset: Provider, unlisted: set[int], listed: set[int]
+) -> set[int]:
+    """Mail that has only slid out of the part of a folder that this provider shows."""
+    if preset.shows_mails and len(listed) >= preset.shows_mails:
+        oldest = min(listed)
+        return {uid for uid in unlisted if uid < oldest}
+    if preset.shows_days:
+        # The server counts whole days, in its own zone.
+        edge = clock.now() - timedelta(days=preset.shows_days - 1)
+        return await store.read(locations.received_before, folder, edge)
+    return set()
 
 
 async def _changed_flags(

@@ -52,7 +52,9 @@ class Fetcher:
         try:
             oversize = batch[0].size > self._most_bytes
             raws = await session.fetch([entry.uid for entry in batch], headers_only=oversize)
-        except imap.CommandRefused:
+        except imap.CommandRefused as refusal:
+            if refusal.is_throttled:
+                raise
             raws = {}
             for entry in batch if len(batch) > 1 else ():
                 raws |= await self.download(session, folder, [entry])
@@ -62,6 +64,10 @@ class Fetcher:
             raise
         self._forgive(keys)
         return raws
+
+    def cost(self, batch: Sequence[imap.Entry]) -> int:
+        """About how many bytes `download` will take."""
+        return sum(entry.size for entry in batch if entry.size <= self._most_bytes)
 
     def source(self, entry: imap.Entry, raw: bytes) -> RawMail:
         oversize = (entry.size, self._most_bytes) if entry.size > self._most_bytes else None

@@ -14,7 +14,7 @@ from mailhold.inbound.fetch import BatchSize, Fetcher
 from mailhold.inbound.intake import Batch, Fetched, store_batch
 from mailhold.inbound.parsers import parse_here
 from mailhold.message.incoming import Mail, RawMail
-from mailhold.store import Store
+from mailhold.store import Store, downloads, gmail
 from mailhold.store.folders import Folder, Role
 from mailhold.store.locations import Flags
 
@@ -27,6 +27,13 @@ _DESCRIBE_AT_ONCE = 1000
 _BATCHES_IN_HAND = 4
 # The server's clock may be behind ours.
 _CLOCK_SLACK = timedelta(minutes=10)
+
+
+class AllowanceSpent(Exception):
+    """History has had its share of the provider's daily download allowance."""
+
+    def __init__(self, until: datetime) -> None:
+        self.until = until
 
 
 @dataclass(slots=True)
@@ -55,12 +62,19 @@ class Ingest:
         uids: Sequence[int],
         *,
         moves_cursor: bool = False,
+        may_wait: bool = False,
         bytes_per_second: float | None = None,
     ) -> None:
-        """The folder must be open. Batches are stored in the order of `uids`."""
+        """The folder must be open. Batches are stored in the order of `uids`.
+
+        With `may_wait`, it stops with AllowanceSpent at history that the day has no room for.
+        """
+        wait_until = None
         in_hand: deque[asyncio.Task[None]] = deque()
         try:
             async for batch, entries in self._batches(folder, uids, moves_cursor):
+                if wait_until := await self._spend(folder, entries, may_wait):
+                    break
                 raws = await self.fetcher.download(self.session, folder.name, entries)
                 before = in_hand[-1] if in_hand else None
                 in_hand.append(asyncio.create_task(self._keep(batch, entries, raws, before)))
@@ -73,6 +87,29 @@ class Ingest:
                 await in_hand[-1]
         finally:
             await tasks.cancel(in_hand)
+        if wait_until:
+            raise AllowanceSpent(wait_until)
+
+    async def _spend(
+        self, folder: Folder, entries: Sequence[imap.Entry], may_wait: bool
+    ) -> datetime | None:
+        preset = self.settings.account(folder.account).preset
+        if not (entries and preset and preset.history_bytes_a_day):
+            return None
+        is_history = not any(
+            entry.received_at >= self.baseline or self._is_recent(folder, entry)
+            for entry in entries
+        )
+        ceiling = preset.history_bytes_a_day if may_wait and is_history else None
+        size = self.fetcher.cost(entries)
+        return await self.store.write(downloads.spend, folder.account, size, ceiling)
+
+    async def _relabelled(
+        self, folder: Folder, entries: Sequence[imap.Entry]
+    ) -> dict[int, tuple[str, int]]:
+        ids = {entry.gmail_id for entry in entries if entry.gmail_id}
+        refs = await self.store.read(gmail.settled, folder, ids) if ids else {}
+        return {e.uid: (refs[e.gmail_id], Flags.of(e.flags)) for e in entries if e.gmail_id in refs}
 
     async def _batches(
         self, folder: Folder, uids: Sequence[int], moves_cursor: bool
@@ -90,6 +127,10 @@ class Ingest:
                 self.tally.fetched += len(missing) + len(drafts)
                 yield Batch(folder, None, (), withheld, drafts, missing - withheld), []
             wanted = [found[uid] for uid in some if uid in found and uid not in drafts]
+            if relabelled := await self._relabelled(folder, wanted):
+                wanted = [entry for entry in wanted if entry.uid not in relabelled]
+                self.tally.fetched += len(relabelled)
+                yield Batch(folder, relabelled=relabelled), []
             for entries in self.fetcher.batches(folder.name, wanted, size):
                 yield Batch(folder, entries[-1].uid if moves_cursor else None), entries
             if moves_cursor and not (wanted and wanted[-1].uid == some[-1]):
@@ -108,7 +149,13 @@ class Ingest:
         given = sorted((entry for entry in entries if entry.uid in raws), key=lambda e: e.uid)
         mails = await self.parse([self.fetcher.source(e, raws.pop(e.uid)) for e in given])
         fetched = [
-            Fetched(entry.uid, Flags.of(entry.flags), mail, self._is_recent(batch.folder, entry))
+            Fetched(
+                entry.uid,
+                Flags.of(entry.flags),
+                mail,
+                self._is_recent(batch.folder, entry),
+                entry.gmail_id,
+            )
             for entry, mail in zip(given, mails, strict=True)
         ]
         if before:

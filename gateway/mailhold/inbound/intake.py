@@ -1,7 +1,7 @@
 """Stores one fetched batch. Its mail, its events and the folder's cursor commit together."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from mailhold.config import Account, Settings
 from mailhold.inbound import arrivals
@@ -12,7 +12,7 @@ from mailhold.message.model import Kind, Message
 from mailhold.outbound import sent
 from mailhold.outbound.draft import Draft
 from mailhold.outbound.warnings import mark_stale
-from mailhold.store import Tx, bounces, drafts, events, folders, locations, messages, threads
+from mailhold.store import Tx, bounces, drafts, events, folders, gmail, locations, messages, threads
 from mailhold.store.events import EventKind
 from mailhold.store.folders import Folder, Role
 
@@ -24,6 +24,7 @@ class Fetched:
     mail: Mail
     # It came after the account's baseline, so it is an arrival unless we know it already.
     is_recent: bool
+    gmail_id: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +37,8 @@ class Batch:
     withheld: Collection[int] = ()
     unwanted: Collection[int] = ()
     expunged: Collection[int] = ()
+    # By UID, the ref and flags of mail that was stored from another of its labels.
+    relabelled: Mapping[int, tuple[str, int]] = field(default_factory=dict)
 
 
 def store_batch(tx: Tx, settings: Settings, batch: Batch) -> int:
@@ -61,7 +64,8 @@ def store_batch(tx: Tx, settings: Settings, batch: Batch) -> int:
         mark_stale(tx, settings, set(refs.values()))
     placed: dict[int, tuple[str | None, int]] = dict.fromkeys(batch.unwanted, (None, 0))
     placed |= {item.uid: (refs.get(item.uid), item.flags) for item in batch.fetched}
-    locations.put(tx, folder, placed)
+    locations.put(tx, folder, {**placed, **batch.relabelled})
+    gmail.remember(tx, folder.account, {it.gmail_id: refs[it.uid] for it in kept if it.gmail_id})
     locations.forget(tx, folder, batch.expunged)
     locations.postpone(tx, folder, batch.withheld)
     if batch.cursor is not None:

@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 
 import structlog
 
@@ -11,7 +12,7 @@ from mailhold.errors import MailholdError
 from mailhold.followups import loops
 from mailhold.inbound import backfill, keeping
 from mailhold.inbound.fetch import Fetcher
-from mailhold.inbound.ingest import Tally
+from mailhold.inbound.ingest import AllowanceSpent, Tally
 from mailhold.inbound.parsers import Parsers
 from mailhold.inbound.sync import Sync
 from mailhold.store import Store, health, locations, locks
@@ -30,6 +31,8 @@ class Outcome:
     # Older mail that is still to be archived, and mail that the server does not hand over.
     remaining: int = 0
     unfetched: int = 0
+    # When the provider's download allowance has room for older mail again, if it has none now.
+    waits_until: datetime | None = None
     error: str | None = None
     # Whether the pass reached its end. An error is then about some folder, not the connection.
     is_finished: bool = False
@@ -83,11 +86,14 @@ async def _sync(
                 sync = await Sync.start(session, account, settings, store, fetcher)
                 sync.ingest = replace(sync.ingest, parse=parsers.parse, tally=outcome.tally)
                 await sync.everything()
-                await backfill.recent(sync.ingest, account.name)
-                if whole:
-                    await backfill.whole(sync.ingest, account.name, None)
-                elif older:
-                    await backfill.older_in_inbox(sync.ingest, account.name, older)
+                try:
+                    await backfill.recent(sync.ingest, account.name)
+                    if whole:
+                        await backfill.whole(sync.ingest, account.name, None)
+                    elif older:
+                        await backfill.older_in_inbox(sync.ingest, account.name, older)
+                except AllowanceSpent as spent:
+                    outcome.waits_until = spent.until
                 outcome.is_finished = True
                 outcome.error = " ".join(sync.problems.values()) or None
                 return

@@ -113,7 +113,7 @@ class Sync:
         again = await self._store.read(locations.due_unfetched, folder)
         await self.ingest.run(folder, again)
         if self._may_have_changed(folder, status):
-            await changes.follow(self._session, self._store, folder, status)
+            await changes.follow(self._session, self._store, folder, status, self._account.preset)
             pause = status.exists / _FLAGS_PER_SECOND
             self._compare_at[name] = asyncio.get_running_loop().time() + pause
 

@@ -10,9 +10,11 @@ from mailhold.message.model import Message
 _MICROSOFT = "microsoft"
 # These write exactly one header, so a second in their name is the sender's.
 _WRITE_ONE_HEADER = (_MICROSOFT, "mx.google.com")
+# iCloud signs each check with another name, such as dmarc.icloud.com.
+_NAMES_EACH_CHECK = ".icloud.com"
 _METHODS = ("dmarc", "dkim", "spf")
 _FAILURES = ("fail", "softfail", "hardfail")
-_DMARC_UNDECIDED = ("none", "bestguesspass", "temperror", "permerror")
+_DMARC_UNDECIDED = ("none", "bestguesspass", "temperror", "permerror", "unknown")
 # Stands for a comment that touches a word: `example.com(.evil.test)` is not `example.com`.
 _COMMENT_MARK = "\x00"
 _PIECE = re.compile(r'\\.|["();]|[^"();\\]+|\\', re.DOTALL)
@@ -67,13 +69,18 @@ def _own_results(headers: Sequence[str], server: str) -> Iterator[_Result]:
         clauses = _clauses(header)
         results = [result for clause in clauses if (result := _result(clause))]
         methods = {result.method for result in results}
-        if _server(clauses) != server or methods & heard:
+        if not _is_same(_server(clauses), server) or methods & heard:
             return
         yield from results
         heard |= methods
         failed = any(result.outcome in _FAILURES for result in results)
         if failed or len(methods) > 1 or server in _WRITE_ONE_HEADER:
             return
+
+
+def _is_same(other: str | None, server: str) -> bool:
+    names = (other or "", server)
+    return other == server or all(name.endswith(_NAMES_EACH_CHECK) for name in names)
 
 
 def _clauses(header: str) -> list[str]:

@@ -39,6 +39,12 @@ async def _file_copy(
     # The server may have filed one, or we may have, just before a crash.
     await session.examine(folder)
     if not await _has_copy(session, draft):
+        preset = settings.account(draft.account).preset
+        if preset and draft.released_at:
+            until = draft.released_at + preset.own_copy_within
+            if draft.released_at <= clock.now() < until:
+                await store.write(claims.await_own_copy, draft, until)
+                return
         raw = await store.read(sent.copy_for_sent, settings, draft)
         await session.append(folder, raw, ["\\Seen"])
     await store.write(_done, draft)

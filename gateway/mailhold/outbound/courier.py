@@ -15,7 +15,7 @@ from mailhold.outbound.draft import Draft
 from mailhold.outbound.policy import Policy
 from mailhold.outbound.relay import Outcome
 from mailhold.outbound.states import State, Step
-from mailhold.store import Store, Tx, claims, drafts, locks
+from mailhold.store import Store, Tx, claims, clock_changes, drafts, locks, pacing
 from mailhold.store.claims import COURIER, Claim
 
 log = structlog.get_logger()
@@ -92,6 +92,7 @@ class Courier:
         self, tx: Tx, in_hand: Collection[str], now: datetime
     ) -> tuple[list[Claim], list[Draft], list[datetime | None]]:
         self._settle_abandoned(tx, in_hand)
+        clock_changes.restart_waits(tx)
         granted = claims.grant(tx, self._settings)
         lifetime = Policy(self._settings, holding_recorded=False).lifetime
         oldest_held = drafts.expire(tx, now - lifetime)
@@ -107,7 +108,13 @@ class Courier:
         draft = await tasks.until_stored(lambda: self._store.write(self._finish, claim, outcome))
         report = log.info if draft.state in (State.SENT, State.FILED) else log.warning
         name = "deferred" if draft.state is State.APPROVED else draft.state
-        report(f"mail {name}", draft=draft.id, **({"error": draft.error} if draft.error else {}))
+        report(
+            f"mail {name}",
+            draft=draft.id,
+            ref=draft.parent_ref,
+            approved_by=draft.decided_by,
+            error=draft.error,
+        )
 
     def _finish(self, tx: Tx, claim: Claim, outcome: Outcome | None) -> Draft:
         if outcome is None:
@@ -122,7 +129,9 @@ class Courier:
                 continue
             if claims.is_used(tx, draft.id):
                 outcome = Outcome(Step.DOUBT, "mailhold stopped before the server answered.")
-                log.warning("mail unknown", draft=draft.id, error=outcome.detail)
+                log.warning(
+                    "mail unknown", draft=draft.id, ref=draft.parent_ref, error=outcome.detail
+                )
             else:
                 outcome = Outcome(Step.DEFER, "mailhold stopped before any of it had left.")
             self._record(tx, draft, outcome)
@@ -137,7 +146,9 @@ class Courier:
         if step is Step.DEFER:
             # Soon through a short outage, then at a pace that a long one can bear.
             delay = tasks.backoff(draft.attempts, 20 if draft.attempts < 50 else 300)
-            changes["release_at"] = clock.after(delay)
+            changes["release_at"] = clock.after(outcome.account_waits or delay)
+            if outcome.account_waits:
+                pacing.suspend(tx, draft.account, pacing.Wait(changes["release_at"], detail))
         draft = drafts.move(tx, draft, step, COURIER, **changes)
         # Its copy turned up in Sent while we were waiting for the answer.
         return sent.copy_found(tx, draft, draft.sent_ref) if draft.sent_ref else draft

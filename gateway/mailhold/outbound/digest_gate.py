@@ -21,7 +21,7 @@ def approve(tx: Tx, settings: Settings, raw: bytes) -> Draft:
         raise Refused("The digest is not mailed, since digest.to is not set.")
     account, now = settings.account(settings.digest.account), clock.now()
     mail = freeze(raw, account.address, Recipients((settings.digest.to,), (), ()), None)
-    limits.check(mail, settings)
+    limits.check(mail, settings, account)
     draft = drafts.add(
         tx,
         mail,

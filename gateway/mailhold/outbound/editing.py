@@ -43,5 +43,6 @@ def revised(settings: Settings, draft: Draft, raw: bytes, edit: Edit) -> FrozenM
         keep_trailer=edit.keep_trailer,
         now=clock.now().astimezone(settings.zone),
     )
-    limits.check(mail, settings)
+    account = next((each for each in settings.accounts if each.name == draft.account), None)
+    limits.check(mail, settings, account)
     return mail

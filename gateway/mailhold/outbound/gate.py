@@ -70,6 +70,7 @@ class Gate:
             log.info(
                 "mail held",
                 draft=draft.id,
+                ref=draft.parent_ref,
                 account=draft.account,
                 agent=draft.agent,
                 recipients=len(draft.recipients),
@@ -90,7 +91,7 @@ class Gate:
             )
         else:
             mail = freeze_mime(written, account.identities, recipients=proposal.recipients, now=now)
-        limits.check(mail, self._settings)
+        limits.check(mail, self._settings, account)
         is_forward = isinstance(written, Letter) and written.forwards
         return self._judged(proposal, account, parent, mail, is_forward)
 

@@ -1,10 +1,10 @@
-"""The stated limits on outgoing mail. Each refusal names its setting."""
+"""The stated limits on outgoing mail. Each refusal names its setting, or the provider."""
 
 from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from mailhold.config import Settings
+from mailhold.config import Account, Settings
 from mailhold.errors import Refused, TooLarge, TooMany
 from mailhold.message.compose import Letter
 from mailhold.message.model import File, FrozenMail
@@ -26,9 +26,22 @@ def check_before_composing(mail: Letter | bytes, settings: Settings) -> None:
         check_size(len(mail), settings)
 
 
-def check(mail: FrozenMail, settings: Settings) -> None:
+def check(mail: FrozenMail, settings: Settings, account: Account | None) -> None:
     check_size(len(mail.raw), settings)
     check_recipients(len(mail.recipients), settings)
+    if account is None or account.preset is None:
+        return
+    title, limits = account.preset.title, account.preset.limits
+    if limits.bytes_a_mail and len(mail.raw) > limits.bytes_a_mail:
+        raise TooLarge(
+            f"The mail is too large: {len(mail.raw):,} bytes, and {title} takes "
+            f"{limits.bytes_a_mail:,}. Attachments grow by a third; send a link instead."
+        )
+    if limits.recipients_a_mail and len(mail.recipients) > limits.recipients_a_mail:
+        raise Refused(
+            f"The mail has {len(mail.recipients):,} recipients, and {title} takes "
+            f"{limits.recipients_a_mail:,}. Split it."
+        )
 
 
 def check_size(size: int, settings: Settings) -> None:

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Row, case, delete, insert, select, update
 
 from mailhold import clock
 from mailhold.store.database import Tx
-from mailhold.store.tables import accounts, folders, locations, unfetched
+from mailhold.store.tables import accounts, folders, gmail_ids, locations, unfetched
 
 # The history that is fetched first, and at full speed.
 RECENT = timedelta(days=90)
@@ -82,6 +82,7 @@ def meet(tx: Tx, account: str, address: str, login: str, found: Sequence[Folder]
     # IMAP dates have no fractions, and a mail of this very second must not look older.
     now = clock.now().replace(microsecond=0)
     tx.execute(delete(accounts).where(accounts.c.name == account))
+    tx.execute(delete(gmail_ids).where(gmail_ids.c.account == account))
     keep_only(tx, account, ())
     row = {"name": account, "address": address, "login": login, "baseline_at": now}
     tx.execute(insert(accounts), row)

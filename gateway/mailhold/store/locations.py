@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from enum import IntFlag
 
 from sqlalchemy import ColumnElement, Table, bindparam, delete, func, insert, select, update
@@ -104,6 +105,11 @@ def known_uids(tx: Tx, folder: Folder, first: int = 0, last: int = 2**32) -> set
             select(table.c.uid).where(_in(table, folder), table.c.uid.between(first, last))
         )
     }
+
+
+def received_before(tx: Tx, folder: Folder, moment: datetime) -> set[int]:
+    query = select(locations.c.uid).join(messages).where(messages.c.received_at < moment)
+    return set(tx.scalars(query.where(_in(locations, folder))))
 
 
 def count_known(tx: Tx, folder: Folder, below: int) -> int:

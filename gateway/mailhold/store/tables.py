@@ -153,6 +153,15 @@ unfetched = Table(
     Column("due_at", Time, nullable=False),
 )
 
+gmail_ids = Table(
+    "gmail_ids",
+    metadata,
+    Column("account", Text, primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("ref", Text, nullable=False),
+    sqlite_with_rowid=False,
+)
+
 # Every Message-ID that was seen or mentioned, and every thread ref that was merged away.
 thread_links = Table(
     "thread_links",

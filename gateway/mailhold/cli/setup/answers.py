@@ -12,7 +12,7 @@ from mailhold.cli import screen
 from mailhold.config import PROVIDERS, Release, Security, provider_for, values
 from mailhold.config.chats import CHATS, ChatName
 from mailhold.config.oauth_services import MICROSOFT, OAuthService, oauth_service_for
-from mailhold.config.providers import authserv_ids_at
+from mailhold.config.providers import provider_at
 from mailhold.config.secret import checked_secret
 from mailhold.errors import SettingsError
 
@@ -142,7 +142,7 @@ class Answers:
         provider = provider_for(self.given.get("address", ""))
         # Another host is a proxy or a bridge, to which the preset's ports and id do not apply.
         host = self.given.get("imap.host")
-        if provider and (host is None or authserv_ids_at(host)):
+        if provider and (host is None or provider_at(host)):
             self.given.setdefault("provider", provider)
 
     def _ask_for_servers(self) -> None:

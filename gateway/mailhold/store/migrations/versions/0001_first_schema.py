@@ -139,6 +139,14 @@ def upgrade() -> None:
     )
     op.create_index("ix_thread_links_thread_ref", "thread_links", ["thread_ref"])
     op.create_table(
+        "gmail_ids",
+        sa.Column("account", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("ref", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("account", "id"),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
         "unfetched",
         sa.Column("account", sa.Text(), nullable=False),
         sa.Column("folder", sa.Text(), nullable=False),
