@@ -13,6 +13,7 @@ from mailhold.agent.handler import Answerer, Handler
 from mailhold.approvals import web
 from mailhold.approvals.channels import load_channel
 from mailhold.approvals.chat import runner
+from mailhold.approvals.chat.siren import Siren
 from mailhold.approvals.playground import Playground
 from mailhold.config import Settings
 from mailhold.doors import open_doors
@@ -21,6 +22,8 @@ from mailhold.followups import loops
 from mailhold.followups.dossiers.schedule import dossier_jobs
 from mailhold.followups.obligations.schedule import obligation_jobs
 from mailhold.oauth.upkeep import keep_signed_in
+from mailhold.operations.alerts import Alerts
+from mailhold.operations.trail import Trail
 from mailhold.outbound.courier import GRACE_SECONDS, Courier
 from mailhold.reviewer import Reviewer
 from mailhold.store import Store, health, locks
@@ -41,7 +44,8 @@ async def service(
         if not await asyncio.to_thread(lock.acquire, 1):
             raise Refused(f"mailhold is already running for {settings.home}. Stop that one first.")
         stack.callback(lock.release)
-        await store.write(health.forget)
+        scheduled = _jobs(settings, store)
+        await store.write(health.forget, [job.name for job in scheduled])
         holding.declare(settings, store, as_service=True)
 
         reviewer, adapter = Reviewer(settings, store), EmailAdapter._for_service(settings, store)
@@ -54,13 +58,20 @@ async def service(
         def is_ready() -> bool:
             return adapter._mailroom.is_ready
 
-        scheduled, is_level = _jobs(settings, store), adapter._mailroom.has_caught_up
+        is_level, siren = adapter._mailroom.has_caught_up, Siren()
         page = web.serve(reviewer, is_ready, playground)
         await stack.enter_async_context(page)
+        if settings.metrics:
+            from mailhold.operations.scraping import serving_metrics
+
+            await stack.enter_async_context(serving_metrics(settings, store))
+        chat = partial(runner.run, reviewer, siren=siren)
         parts: dict[str, Callable[[], Awaitable[object]]] = {
             "courier": Courier(settings, store).run,
+            "trail": Trail(store).run,
+            "alerts": Alerts(settings, store, siren).run,
             "loops": partial(loops.keep_current, settings, store),
-            **{name: partial(runner.run, reviewer, name) for name in settings.approvals.chats},
+            **{name: partial(chat, name) for name in settings.approvals.chats},
             **{job.name: partial(jobs.keep_to_schedule, store, job, is_level) for job in scheduled},
         }
         for grant in filter(None, (account.oauth for account in settings.accounts)):

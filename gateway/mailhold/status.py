@@ -87,7 +87,7 @@ class Status:
     paused_by: str | None
     accounts: tuple[Connection, ...]
     channels: tuple[Connection, ...]
-    # Those that have run since the service started.
+    # Those that have run, before the last start too.
     jobs: tuple[Connection, ...]
     drafts: dict[State, int]
     unanswered: int

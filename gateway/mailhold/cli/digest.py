@@ -65,7 +65,7 @@ def _run(home: str | None, dry_run: bool) -> "tuple[Digest | None, list[Outcome]
     settings = load_settings(home, reads_only=True)
     if settings.digest.to and not dry_run:
         settings = load_settings(home)
-    configure_logging(settings.log_level)
+    configure_logging(settings.log_level, settings.log_format)
     holding.require_account(settings)
     with contextlib.closing(holding.open_store(settings)) as store:
         if dry_run or not settings.digest.is_on:

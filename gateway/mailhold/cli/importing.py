@@ -81,7 +81,7 @@ def _run(
     from mailhold.logs import configure_logging
 
     settings = load_settings(home, check_senders=False, reads_only=True)
-    configure_logging(settings.log_level)
+    configure_logging(settings.log_level, settings.log_format)
     holding.require_account(settings)
     name = settings.account(account).name
     mapping = None

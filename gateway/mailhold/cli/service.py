@@ -1,16 +1,13 @@
 """`mailhold run` and `open`"""
 
 import os
-import re
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from mailhold.cli.options import Agent, Json
-
-if TYPE_CHECKING:
-    from mailhold.config import Settings
+from mailhold.cli.reviewers import web_user
 
 
 def run(ctx: typer.Context, agent: Agent = None) -> None:
@@ -30,7 +27,7 @@ def run(ctx: typer.Context, agent: Agent = None) -> None:
 
         settings = load_settings(ctx.obj)
         holding.require_account(settings)
-        configure_logging(settings.log_level)
+        configure_logging(settings.log_level, settings.log_format)
         open_command = command_for(settings.home, "open")
         # A handler that builds its own EmailAdapter must find this home and no other.
         os.environ["MAILHOLD_HOME"] = str(settings.home)
@@ -78,7 +75,7 @@ def open_page(
 
     with open_desk(ctx.obj) as desk:
         settings = desk.reviewer.settings
-        user = desk.person.id if name is None else _web_user(settings, name)
+        user = desk.person.id if name is None else web_user(settings, name, "--for")
         login = f"web:{user}"
         token = desk.do(desk.reviewer.login_token(user, None if name is None else desk.person))
         url = login_url(settings, token)
@@ -97,20 +94,6 @@ def open_page(
     # A browser here would use up a link that is meant for someone else.
     elif not (name or no_browser or as_json) and sys.stdout.isatty() and _has_display():
         webbrowser.open(url)
-
-
-def _web_user(settings: "Settings", name: str) -> str:
-    """NAME or web:NAME as given, unless it is the name of a person who has another web id."""
-    user = re.sub(r"(?i)^web:", "", name.strip())
-    if not re.fullmatch(r"\w[\w.@+ -]{0,63}", user):
-        raise typer.BadParameter(
-            "give a name of up to 64 letters and digits, as in ann or web:ann.", param_hint="--for"
-        )
-    if settings.team.person(f"web:{user}"):
-        return user
-    named = (one for one in settings.approvals.people if one.name.lower() == user.lower())
-    ids = (login.partition(":") for one in named for login in one.ids)
-    return next((id for channel, _, id in ids if channel == "web"), user)
 
 
 def _has_display() -> bool:

@@ -108,7 +108,7 @@ def _run(
     from mailhold.triage.run import Triage
 
     settings = load_settings(home, reads_only=True)
-    configure_logging(settings.log_level)
+    configure_logging(settings.log_level, settings.log_format)
     holding.require_account(settings)
     # An account with no mailbox fails with a sentence that says so.
     accounts = (name is None and settings.triaged_accounts) or [settings.account(name)]

@@ -1,5 +1,6 @@
 """How each account, chat channel and job is doing, for `status` and the review page."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -39,5 +40,7 @@ def everything(tx: Tx) -> list[Health]:
     return [Health(*row) for row in tx.execute(select(health))]
 
 
-def forget(tx: Tx) -> None:
-    tx.execute(delete(health))
+def forget(tx: Tx, kept_jobs: Collection[str] = ()) -> None:
+    """A connection ends with its process. How a job last went is still true after a restart."""
+    is_kept = (health.c.kind == JOB) & health.c.name.in_(kept_jobs)
+    tx.execute(delete(health).where(~is_kept))

@@ -1,0 +1,1 @@
+"""Running mailhold for months: metrics, alerts, the trail in the log, backup and restore."""

@@ -1,0 +1,121 @@
+"""What is worth an alert, and the words for it."""
+
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from mailhold.config import Settings
+from mailhold.message.visible import make_visible
+from mailhold.spans import Span, Text, block, clip, counted, line, strong, value
+from mailhold.store import Tx, facts, figures, health
+
+DISK = "disk"
+
+# With less than this, what is written to the store next may fail.
+_NO_ROOM = 16 * 2**20
+# The disk has recovered once it has this many times the room that raised the alarm.
+_MARGIN = 1.2
+_MOST_LISTED = 10
+_LONGEST_STEADYING = 60
+
+
+@dataclass(frozen=True, slots=True)
+class Condition:
+    name: str
+    account: str | None
+    # None where it cannot be told just now, which changes nothing.
+    is_bad: bool | None
+    alarm: Text
+    all_clear: Text
+    # For how many seconds it must be bad before the alarm, and well before that is over.
+    patience: float = 0
+    steadying: float = 0
+    # Its alarm cannot count on the store.
+    is_dire: bool = False
+
+
+def of_disk(settings: Settings, folder: Path) -> Condition:
+    free, least = shutil.disk_usage(folder).free, settings.alerts.min_free_bytes
+    room = f"{free / 2**20:,.0f} MiB"
+    return Condition(
+        DISK,
+        None,
+        is_bad=None if least <= free < least * _MARGIN else free < least,
+        alarm=(
+            *line("🚨 ", strong("The disk is nearly full."), f" {room} is left for the store."),
+            *line("On a full disk no mail is read, held or sent. Make room in ", _said(folder)),
+        ),
+        all_clear=line("✅ ", strong("The disk has room again:"), f" {room}."),
+        steadying=min(_patience(settings), _LONGEST_STEADYING),
+        is_dire=free < _NO_ROOM,
+    )
+
+
+def of_accounts(tx: Tx, settings: Settings) -> list[Condition]:
+    return list(_of_accounts(tx, settings))
+
+
+def _of_accounts(tx: Tx, settings: Settings) -> Iterator[Condition]:
+    reports = {it.name: it for it in health.everything(tx) if it.kind == health.ACCOUNT}
+    is_paused = facts.paused_by(tx) is not None
+    for account in settings.accounts:
+        if account.mailbox:
+            yield _reading(settings, account.name, reports.get(account.name))
+        yield _sending(settings, account.name, figures.sending_error(tx, account.name), is_paused)
+        yield _unknown(tx, account.name)
+
+
+def _reading(settings: Settings, account: str, report: health.Health | None) -> Condition:
+    return Condition(
+        f"reading:{account}",
+        account,
+        is_bad=None if report is None else not report.ok,
+        alarm=(
+            *line("🚨 ", strong("An account is down: "), value(account)),
+            *line(_said(report.detail if report else "")),
+            *line("Its mail waits on the server while mailhold keeps trying."),
+        ),
+        all_clear=line("✅ ", strong("An account has recovered: "), value(account)),
+        patience=_patience(settings),
+        steadying=min(_patience(settings), _LONGEST_STEADYING),
+    )
+
+
+def _sending(settings: Settings, account: str, error: str | None, is_paused: bool) -> Condition:
+    return Condition(
+        f"sending:{account}",
+        account,
+        is_bad=None if is_paused else error is not None,
+        alarm=(
+            *line("🚨 ", strong("Approved mail cannot leave: "), value(account)),
+            *line(_said(error or "")),
+            *line("It waits while mailhold keeps trying."),
+        ),
+        all_clear=line("✅ ", strong("No approved mail is held up any more: "), value(account)),
+        patience=_patience(settings),
+        steadying=min(_patience(settings), _LONGEST_STEADYING),
+    )
+
+
+def _unknown(tx: Tx, account: str) -> Condition:
+    ids = figures.unknown_ids(tx, account)
+    return Condition(
+        f"unknown:{account}",
+        account,
+        is_bad=bool(ids),
+        alarm=(
+            *line("🚨 ", strong(f"{counted(len(ids), 'mail')} in doubt: "), value(account)),
+            *line(block("\n".join(ids[:_MOST_LISTED]))),
+            *line("Mail whose outcome is unknown is never tried again. Say whether it arrived."),
+        ),
+        all_clear=line("✅ ", strong("No mail is in doubt any more: "), value(account)),
+    )
+
+
+def _patience(settings: Settings) -> float:
+    return settings.alerts.down_minutes * 60
+
+
+def _said(text: object) -> Span:
+    return value(clip(make_visible(str(text), one_line=True), 400))

@@ -1,0 +1,94 @@
+"""What monitoring reads. Each answer comes from an index, or from rows that are new."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import func, select
+
+from mailhold.outbound.states import State
+from mailhold.store.database import Tx
+from mailhold.store.events import EventKind, Progress
+from mailhold.store.tables import audit, consumers, deliveries, drafts, events, messages
+
+
+@dataclass(frozen=True, slots=True)
+class Arrival:
+    event_id: int
+    at: datetime
+    ref: str
+    account: str
+    is_admitted: bool
+
+
+@dataclass(frozen=True, slots=True)
+class DraftStep:
+    seq: int
+    at: str
+    action: str
+    actor: str
+    draft_id: str
+    parent_ref: str | None
+    superseded_by: str | None
+
+
+def oldest_held_at(tx: Tx) -> datetime | None:
+    query = select(func.min(drafts.c.held_at)).where(drafts.c.state == State.HELD)
+    oldest: datetime | None = tx.scalar(query)
+    return oldest
+
+
+def feed_backlog(tx: Tx) -> dict[tuple[str, Progress], int]:
+    """By consumer, and by whether the event waits or is set aside."""
+    count = select(func.count()).select_from(deliveries)
+    return {
+        (name, state): tx.execute(
+            count.where(deliveries.c.consumer == name, deliveries.c.state == state)
+        ).scalar_one()
+        for name in tx.scalars(select(consumers.c.name)).all()
+        for state in (Progress.PENDING, Progress.SET_ASIDE)
+    }
+
+
+def last_event_id(tx: Tx) -> int:
+    return tx.scalar(select(func.max(events.c.id))) or 0
+
+
+def count_arrivals(tx: Tx, after: int) -> dict[str, int]:
+    """By account."""
+    account = select(messages.c.account).where(messages.c.ref == events.c.ref).scalar_subquery()
+    new = select(account.label("account")).where(_IS_ARRIVAL, events.c.id > after).subquery()
+    counted = tx.execute(select(new.c.account, func.count()).group_by(new.c.account))
+    return {row[0]: row[1] for row in counted}
+
+
+def arrivals(tx: Tx, after: int, most: int) -> list[Arrival]:
+    columns = (*events.c["id", "created_at", "ref"], messages.c.account, events.c.refusal.is_(None))
+    query = select(*columns).join(messages).where(_IS_ARRIVAL, events.c.id > after)
+    return [Arrival(*row) for row in tx.execute(query.order_by(events.c.id).limit(most))]
+
+
+def draft_steps(tx: Tx, after: int, most: int) -> list[DraftStep]:
+    entry = audit.c["seq", "at", "action", "actor", "draft_id"]
+    query = (
+        select(*entry, *drafts.c["parent_ref", "superseded_by"])
+        .join(drafts, drafts.c.id == audit.c.draft_id)
+        .where(audit.c.seq > after)
+    )
+    return [DraftStep(*row) for row in tx.execute(query.order_by(audit.c.seq).limit(most))]
+
+
+def unknown_ids(tx: Tx, account: str) -> Sequence[str]:
+    these = (drafts.c.state == State.UNKNOWN, drafts.c.account == account)
+    return tx.scalars(select(drafts.c.id).where(*these).order_by(drafts.c.seq)).all()
+
+
+def sending_error(tx: Tx, account: str) -> str | None:
+    """Why approved mail of that account has been put off, if some has."""
+    unsent = drafts.c.state.in_([State.APPROVED, State.SENDING])
+    these = (unsent, drafts.c.account == account, drafts.c.error.is_not(None))
+    error: str | None = tx.scalar(select(drafts.c.error).where(*these).limit(1))
+    return error
+
+
+_IS_ARRIVAL = events.c.kind == EventKind.ARRIVAL
