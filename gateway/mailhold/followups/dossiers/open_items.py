@@ -57,7 +57,7 @@ def agenda_for(sight: Sight, topic: Topic, items: OpenItems) -> Agenda:
     if topic.kind != "project":
         # A no-reply sender may ask for something too.
         threads |= {o.thread_ref for o in items.ranked if rules.covers(topic.parties, o.sender_key)}
-    early = {item.thread_ref for item in (*items.ranked, *items.drafts)}
+    early = {item.thread_ref for item in every if not isinstance(item, Loop)}
     looped = _refs_by_thread(items.loops)
     belonging = topics.each_among(sight, topic, dict.fromkeys(item.thread_ref for item in every))
     room = MOST_FOR_AGENTS

@@ -21,4 +21,4 @@ def remove(tx: Tx, thread_ref: str) -> None:
 def by_thread(tx: Tx) -> dict[str, str]:
     """Each thread's project. Where assigned threads have merged, the later assignment's."""
     query = select(messages.c.thread_ref, assignments.c.project).join_from(assignments, messages)
-    return dict(tx.execute(query.order_by(assignments.c.seq)).tuples().all())
+    return dict(tx.execute(query.order_by(assignments.c.seq)).all())
