@@ -53,6 +53,7 @@ nav:
       - The digest: user-guide/followups/digest.md
       - Triage: user-guide/triage/index.md
       - Triage rules: user-guide/triage/rules.md
+      - Deploy: user-guide/operations/deploy.md
   - Agents:
       - Tokens and doors: agents/index.md
       - Hermes Agent: agents/hermes.md

@@ -37,6 +37,7 @@ from mailhold.store import unanswered as unanswered_mail
 from mailhold.store.agents import Grant
 from mailhold.store.audit import Entry, Verdict
 from mailhold.store.locations import Whereabouts
+from mailhold.store.logins import Login
 from mailhold.store.messages import StoredMail
 from mailhold.store.notices import TEST_CARD, Notice
 from mailhold.store.unanswered import Unanswered
@@ -345,6 +346,18 @@ class Reviewer:
     async def logged_in(self, session_token: str) -> Person | None:
         person = await self._store.read(logins.session_holder, session_token)
         return None if person is None else Person("web", person)
+
+    async def login_ends(self, session_token: str) -> datetime | None:
+        return await self._store.read(logins.end_of, session_token)
+
+    async def renew_login(self, session_token: str) -> str | None:
+        return await self._store.write(logins.renew, session_token)
+
+    async def logins(self) -> list[Login]:
+        return await self._store.read(logins.current)
+
+    async def revoke_logins(self, person: str, by: Person) -> int:
+        return await self._store.write(logins.revoke_all, person, str(by))
 
     async def log_out(self, session_token: str) -> None:
         await self._store.write(logins.revoke, session_token)

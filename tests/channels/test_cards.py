@@ -76,9 +76,10 @@ async def test_an_attachment_can_be_opened_before_the_buttons_appear(home, chat,
 
 
 async def test_a_mail_too_long_to_show_links_to_the_page_and_offers_no_approve(home, chat):
+    home.configure(approvals={"web": {"url": "https://review.example.test"}})
     draft = await home.hold("word " * 100_000)
     async with chat.running():
-        card = await chat.card(draft, f"/drafts/{draft.id}")
+        card = await chat.card(draft, f"https://review.example.test/drafts/{draft.id}")
     assert card.offers("Reject") and not card.offers("Approve")
 
 

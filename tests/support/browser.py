@@ -25,12 +25,12 @@ _FLAGS = [
 
 
 @contextlib.asynccontextmanager
-async def chromium():
+async def chromium(*flags):
     program = next(filter(None, map(shutil.which, _NAMES)), None)
     if program is None:
         missing("Chromium", "install it, as with `apt-get install chromium`")
     async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=program, args=_FLAGS)
+        browser = await playwright.chromium.launch(executable_path=program, args=[*_FLAGS, *flags])
         try:
             yield browser
         finally:
@@ -53,7 +53,7 @@ async def visiting(browser, link, **options):
     try:
         page = await context.new_page()
         await page.goto(link, wait_until="commit")
-        if options.get("java_script_enabled") is False:
+        if options.get("java_script_enabled") is False or link.startswith("https:"):
             await page.get_by_role("button", name="Log in").click()
         await page.wait_for_url(f"{origin}/")
         yield page

@@ -27,6 +27,7 @@ from mailhold.cli import (
     loops,
     mcp,
     obligations,
+    reviewers,
     sandbox,
     search,
     service,
@@ -42,7 +43,7 @@ from mailhold.message.visible import make_visible
 
 _SECTIONS = {
     "Get started": ("demo", "init", "login", "doctor", "run"),
-    "Review": ("open", "drafts", "unanswered", "pause", "resume"),
+    "Review": ("open", "drafts", "unanswered", "pause", "resume", "reviewers"),
     "Agents": ("agents", "hermes", "mcp", "skills", "sandbox"),
     "Archive": ("sync", "import", "search", "show", "release", "inspect"),
     "Follow up": (
@@ -97,6 +98,7 @@ app.command("pause")(status.pause)
 app.command("resume")(status.resume)
 app.add_typer(drafts.app, name="drafts")
 app.add_typer(unanswered.app, name="unanswered")
+app.add_typer(reviewers.app, name="reviewers")
 app.add_typer(loops.app, name="loops")
 app.add_typer(obligations.app, name="obligations")
 app.add_typer(dossier.app, name="dossier")

@@ -9,7 +9,9 @@ from mailhold.doctor import machine
 from mailhold.doctor.chats import check_chats
 from mailhold.doctor.finding import Finding, Result, in_time
 from mailhold.doctor.hermes import check_hermes
+from mailhold.doctor.listeners import check_listeners
 from mailhold.doctor.mailbox import check_mailbox
+from mailhold.doctor.permissions import check_permissions
 from mailhold.doctor.sign_in import check_sign_in
 from mailhold.doctor.team import check_team
 from mailhold.errors import MailholdError, Refused
@@ -46,14 +48,14 @@ async def examine(settings: Settings, *, test_card: bool = False) -> list[Findin
         )
         return [
             mode,
-            machine.check_permissions(settings),
+            *check_permissions(settings),
             await machine.check_store(store),
             await _audit(reviewer),
             *(finding for found in accounts for finding in found),
             *chats,
             *await _models(settings),
             *await check_hermes(settings, store),
-            machine.check_web_port(settings, status.running),
+            *check_listeners(settings, status.running),
             Finding("trust", Result.WARNING, _TRUST),
         ]
 

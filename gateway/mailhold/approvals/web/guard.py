@@ -92,7 +92,11 @@ class Guard:
         """Clients that are not browsers send neither header. They still need the form's token."""
         if request.headers.get("sec-fetch-site", "none") not in ("same-origin", "none"):
             return False
-        ours = (None, f"http://{request.headers['host']}", _origin(self._site.url))
+        host, url = request.headers["host"], self._site.url
+        ours = [None, _origin(url)]
+        # Anyone on the way can forge a plain HTTP page of the name that the proxy serves with TLS.
+        if url.scheme == "http" or urlsplit(f"//{host}").hostname != url.hostname:
+            ours.append(f"http://{host}")
         return request.headers.get("origin") in ours
 
     def _objection_to_size(self, request: Request) -> tuple[int, str] | None:

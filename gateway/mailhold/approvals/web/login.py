@@ -1,4 +1,4 @@
-"""Trading a one-time link for a session, and ending one."""
+"""Trading a one-time link for a session, renewing one and ending one."""
 
 from fastapi import APIRouter
 from starlette.requests import Request
@@ -31,18 +31,18 @@ async def log_in(request: Request) -> Response:
         session_token = await site.reviewer.log_in(str(form.get("token", "")))
     response = site.redirect("/")
     if session_token:
-        response.set_cookie(
-            site.cookie_name,
-            session_token,
-            max_age=_COOKIE_SECONDS,
-            path=site.root or "/",
-            secure=site.url.scheme == "https",
-            httponly=True,
-            # Strict would turn away a link that is followed from chat.
-            samesite="lax",
-        )
+        _set_cookie(site, response, session_token)
     elif not await site.reviewer.logged_in(request.cookies.get(site.cookie_name, "")):
         return await site.refusal(request, 401, "That link has been used, or has expired.")
+    return response
+
+
+@router.post("/renew")
+async def renew(visit: Visitor) -> Response:
+    session_token = await visit.reviewer.renew_login(visit.session_token)
+    response = visit.site.redirect("/health#session")
+    if session_token:
+        _set_cookie(visit.site, response, session_token)
     return response
 
 
@@ -50,5 +50,19 @@ async def log_in(request: Request) -> Response:
 async def log_out(visit: Visitor) -> Response:
     await visit.reviewer.log_out(visit.session_token)
     response = visit.site.redirect("/")
-    response.delete_cookie(visit.site.cookie_name, path=visit.site.root or "/")
+    _set_cookie(visit.site, response, "")
     return response
+
+
+def _set_cookie(site: Site, response: Response, session_token: str) -> None:
+    """An empty token removes it."""
+    response.set_cookie(
+        site.cookie_name,
+        session_token,
+        max_age=_COOKIE_SECONDS if session_token else 0,
+        path=site.root or "/",
+        secure=site.url.scheme == "https",
+        httponly=True,
+        # Strict would turn away a link that is followed from chat.
+        samesite="lax",
+    )

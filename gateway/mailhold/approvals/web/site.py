@@ -29,6 +29,9 @@ class Site:
         self.root = self.url.path
         # Browsers keep cookies by host alone, so two homes would otherwise log each other out.
         self.cookie_name = f"mailhold-{self.settings.approvals.web.port}"
+        if self.url.scheme == "https":
+            # A browser takes such a name only over TLS, and __Host- from no sibling domain.
+            self.cookie_name = f"__{'Secure' if self.root else 'Host'}-{self.cookie_name}"
         self._templates = environment(self.settings.zone)
         self._templates.globals |= {
             "root": self.root,

@@ -9,6 +9,9 @@ import { holdsTyping, remember } from "./merge.js";
 import { guardedButtons, settle } from "./steady.js";
 import { watchWhatIsSeen } from "./together.js";
 
+const DOUBLE_CLICK_MS = 5000;
+let lastPlainSubmit = -Infinity;
+
 remember(document);
 document.documentElement.classList.add("scripted");
 tidy(false);
@@ -22,7 +25,12 @@ for (const type of ["focusin", "pointerdown"]) {
 }
 
 addEventListener("submit", (event) => {
-  if ("plain" in event.target.dataset) return;
+  if ("plain" in event.target.dataset) {
+    // A second click would make the browser drop the first answer, and the new cookie in it.
+    if (event.timeStamp - lastPlainSubmit < DOUBLE_CLICK_MS) event.preventDefault();
+    else lastPlainSubmit = event.timeStamp;
+    return;
+  }
   event.preventDefault();
   submit(event.target);
 });
