@@ -74,7 +74,8 @@ class Campaign:
             began, plan = time.monotonic(), self._plan(number, left)
             slowest = await self._round(number, plan)
             print(
-                f"round {number}: {self.counts.total()} faults, {self._office.traffic.mails} mails,",
+                f"round {number}: {self.counts.total()} faults,",
+                f"{self._office.traffic.mails} mails,",
                 f"{time.monotonic() - began:.0f} s, flowing after {slowest:.1f} s",
                 flush=True,
             )

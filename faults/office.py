@@ -119,10 +119,10 @@ async def open_office(folder, seed, *, movable_clock):
         traffic.use_doors(door, service.smtp_door, token)
         group = await open_(asyncio.TaskGroup())
         stack.callback(group.create_task(service.run()).cancel)
-        link = (await service.command("open"))["url"]
         await wait_for(lambda: service.crashes or office.is_ready(), _START_SECONDS)
         if not await office.is_ready():
             raise RuntimeError(f"mailhold did not start:\n{service.log.read_text()[-3000:]}")
+        link = (await service.command("open"))["url"]
         await page.post("/login", data={"token": parse_qs(urlsplit(link).query)["token"][0]})
         stack.callback(group.create_task(reviewer.run()).cancel)
         yield office

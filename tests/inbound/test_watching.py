@@ -5,7 +5,6 @@ from functools import partial
 
 import pytest
 
-from mailhold import imap as imap_client
 from mailhold.inbound import watch
 from tests.support.dovecot import Mailbox
 from tests.support.mails import mail
@@ -78,7 +77,8 @@ async def test_polling_works_on_one_connection(office, mailbox, imap, seen, why)
 async def test_a_lost_connection_is_made_again(office, mailbox, imap, seen, monkeypatch, fault):
     if fault == "silence":
         office.configure(email={"poll_interval": 0.5})
-        monkeypatch.setattr(imap_client, "connect", partial(imap_client.connect, timeout=1))
+        monkeypatch.setattr("mailhold.imap.session.IDLE_ANSWER_SECONDS", 1)
+        monkeypatch.setattr("mailhold.inbound.watch.PATIENCE", 1)
     async with office.connected(seen.note):
         await idling(imap)
         {"bye": lambda: imap.push("* BYE Going down"), "cut": imap.cut, "silence": imap.stall}[

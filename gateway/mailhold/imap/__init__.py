@@ -1,7 +1,7 @@
 """An IMAP client that reads, appends and creates folders. Other changes are in `editing`."""
 
 from mailhold.imap.client import Session
-from mailhold.imap.errors import CommandRefused, ImapError, LoginRefused
+from mailhold.imap.errors import CommandRefused, ImapError, LoginRefused, Silence
 from mailhold.imap.folders import (
     Folder,
     Role,
@@ -24,6 +24,7 @@ __all__ = [
     "LoginRefused",
     "Role",
     "Session",
+    "Silence",
     "connect",
     "default_name",
     "kept_folders",

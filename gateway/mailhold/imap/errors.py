@@ -16,6 +16,10 @@ class ImapError(MailholdError):
     """The connection failed. Unless this is a `CommandRefused`, connect again."""
 
 
+class Silence(ImapError):
+    """The connection is dead, or the server slow."""
+
+
 class LoginRefused(ImapError):
     """The server turned down the user name or password."""
 

@@ -14,12 +14,14 @@ from typing import cast
 import aioimaplib
 
 from mailhold.imap.arguments import Argument
-from mailhold.imap.errors import CommandRefused, ImapError
+from mailhold.imap.errors import CommandRefused, ImapError, Silence
 from mailhold.imap.reader import LineTooLong, Reader, Response
 
 # Below this level it logs passwords and mail.
 logging.getLogger("aioimaplib").setLevel(logging.WARNING)
 
+# Entering and leaving IDLE is no work for a server, and is where a dead connection mostly shows.
+IDLE_ANSWER_SECONDS = 6
 _UPLOAD_STEP = 2**16
 _STATE_AFTER = {
     "LOGIN": aioimaplib.AUTH,
@@ -43,6 +45,7 @@ class Connection(aioimaplib.IMAP4ClientProtocol):  # type: ignore[misc]
         self._turn = asyncio.Lock()
         self._queued = 0
         self._failure: str | None = None
+        self._failure_kind = ImapError
         self._greeting: Response | None = None
         self._greeted = asyncio.Event()
         self._command: aioimaplib.Command | None = None
@@ -109,7 +112,7 @@ class Connection(aioimaplib.IMAP4ClientProtocol):  # type: ignore[misc]
                 self._command.close(b"", "KO")
             if self.transport:
                 self.transport.abort()
-        return ImapError(self._failure)
+        return self._failure_kind(self._failure)
 
     def quote(self, response: Response) -> str:
         """A server's words, fit for an error message: some echo the command that they refuse."""
@@ -157,7 +160,7 @@ class Connection(aioimaplib.IMAP4ClientProtocol):  # type: ignore[misc]
 
     def _raise_failure(self) -> None:
         if self._failure:
-            raise ImapError(self._failure)
+            raise self._failure_kind(self._failure)
 
     def send(self, line: str, scrub: str | None = None) -> None:
         self.transport.write(f"{line}\r\n".encode())
@@ -260,15 +263,20 @@ class Connection(aioimaplib.IMAP4ClientProtocol):  # type: ignore[misc]
 
     def _expect_life(self) -> None:
         self._stop_timer()
-        self._timer = self.loop.call_later(self._timeout, self._give_up)
+        seconds = self._timeout
+        if self._command and self._command.name == "IDLE":
+            seconds = min(seconds, IDLE_ANSWER_SECONDS)
+        self._timer = self.loop.call_later(seconds, self._give_up, seconds)
 
     def _stop_timer(self) -> None:
         if self._timer:
             self._timer.cancel()
             self._timer = None
 
-    def _give_up(self) -> None:
-        self.fail(f"was silent for {self._timeout:g} seconds" + self._greeting_hint())
+    def _give_up(self, seconds: float) -> None:
+        if self._failure is None:
+            self._failure_kind = Silence
+        self.fail(f"was silent for {seconds:g} seconds" + self._greeting_hint())
 
     def _greeting_hint(self) -> str:
         if self._greeting or not self.transport or self.transport.get_extra_info("ssl_object"):

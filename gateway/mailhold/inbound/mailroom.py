@@ -57,7 +57,8 @@ class Mailroom:
                     self._watchers.append(Watcher(account, settings, self._store))
                 else:
                     log.warning("no imap.host, so no mail is read", account=account.name)
-            self._tasks = [asyncio.create_task(watcher.run()) for watcher in self._watchers]
+            watching = (tasks.supervise("watcher", watcher.run) for watcher in self._watchers)
+            self._tasks = [*map(asyncio.create_task, watching)]
             for account in settings.accounts:
                 if account.access is Access.ORGANIZE:
                     tidying = partial(upkeep.run, account, self._store)

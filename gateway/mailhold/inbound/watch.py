@@ -23,6 +23,9 @@ log = structlog.get_logger()
 # Routers and servers drop a connection that has been quiet for much longer.
 LONGEST_IDLE = 300
 LONGEST_RECONNECT = 20
+# Seconds of silence until a connection counts as dead. The server may only have been slow, so the
+# connection that follows a silence waits longer.
+PATIENCE, PATIENCE_AFTER_SILENCE = 18.0, 60.0
 # Providers lock an account that keeps presenting a wrong password.
 LONGEST_LOGIN_RETRY = 600
 
@@ -39,6 +42,7 @@ class Watcher:
         # While history waits for the download allowance: until when, and what was left to do.
         self._resting: tuple[datetime, object] | None = None
         self._failures = 0
+        self._patience = PATIENCE
         self._last_error: str | None = None
         self.is_watching = False
         self.has_synced = False
@@ -62,6 +66,8 @@ class Watcher:
             try:
                 await self._watch()
             except MailholdError as error:
+                was_silent = isinstance(error, imap.Silence)
+                self._patience = PATIENCE_AFTER_SILENCE if was_silent else PATIENCE
                 if isinstance(error, imap.LoginRefused):
                     longest = LONGEST_LOGIN_RETRY
                 if not self._is_routine(error):
@@ -75,11 +81,12 @@ class Watcher:
 
     def _is_routine(self, error: MailholdError) -> bool:
         """Providers end good connections, Gmail each hour. It counts if the next one fails too."""
-        return type(error) is imap.ImapError and self.is_watching and not self._failures
+        has_ended = type(error) in (imap.ImapError, imap.Silence)
+        return has_ended and self.is_watching and not self._failures
 
     async def _watch(self) -> NoReturn:
         loop = asyncio.get_running_loop()
-        async with imap.connect(self._account.imap) as session:
+        async with imap.connect(self._account.imap, timeout=self._patience) as session:
             sync = await Sync.start(
                 session, self._account, self._settings, self._store, self._fetcher
             )

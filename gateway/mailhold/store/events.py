@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any
 
@@ -33,6 +33,8 @@ from mailhold.store.tables import consumers, deliveries, drafts, events, message
 # Mail that was in hand at this many crashes may be their cause, and is handled one at a time.
 SUSPECT_AT = 2
 SET_ASIDE_AT = 8
+# A thread never waits this long for a retry, unless the clock has been set back since.
+_LONGEST_THREAD_WAIT = timedelta(seconds=10)
 
 
 class EventKind(StrEnum):
@@ -207,10 +209,13 @@ def _due(tx: Tx, consumer: str, most: int, only_mail: bool) -> list[Row[Any]]:
     retries = select(deliveries.c.event_id).where(
         mine, deliveries.c.state == Progress.SET_ASIDE, deliveries.c.due_at.is_not(None)
     )
+    is_from_the_future = (deliveries.c.state == Progress.PENDING) & (
+        deliveries.c.due_at > now + _LONGEST_THREAD_WAIT
+    )
     due = (
         _DELIVERIES.where(mine, deliveries.c.event_id.in_(heads.union_all(retries)), *wanted)
         .where(~deliveries.c.running)
-        .where(or_(deliveries.c.due_at.is_(None), deliveries.c.due_at <= now))
+        .where(or_(deliveries.c.due_at.is_(None), deliveries.c.due_at <= now, is_from_the_future))
         # A heap of rejections must not keep other threads' mail waiting.
         .order_by(events.c.kind == RemarkKind.REJECTION, deliveries.c.event_id)
     )

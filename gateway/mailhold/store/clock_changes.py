@@ -1,0 +1,32 @@
+"""Waits that began before the clock was set back, and would last until it had caught up."""
+
+from datetime import datetime, timedelta
+
+from sqlalchemy import select, update
+
+from mailhold import clock
+from mailhold.outbound.states import State
+from mailhold.store import drafts as stored
+from mailhold.store.database import Tx
+from mailhold.store.tables import audit, drafts
+
+# Less than this is not worth an entry in the audit log.
+_SLACK = timedelta(seconds=2)
+# More than any copy for Sent is ever told to wait.
+_LONGEST_COPY_WAIT = timedelta(minutes=11)
+
+
+def restart_waits(tx: Tx) -> None:
+    """An undo window or a pause between tries starts again, as long as it was."""
+    now = clock.now()
+    from_the_future = (
+        select(drafts.c.id, drafts.c.release_at, audit.c.at)
+        .join(audit, audit.c.seq == drafts.c.revision)
+        .where(drafts.c.state == State.APPROVED, drafts.c.release_at > now)
+        .where(audit.c.at > (now + _SLACK).isoformat())
+    )
+    for draft_id, release_at, began_at in tx.execute(from_the_future).all():
+        due = now + (release_at - datetime.fromisoformat(began_at))
+        stored.note(tx, stored.get(tx, draft_id), "clock-set-back", "mailhold", release_at=due)
+    too_late = drafts.c.copy_due_at > now + _LONGEST_COPY_WAIT
+    tx.execute(update(drafts).where(too_late).values(copy_due_at=now))
