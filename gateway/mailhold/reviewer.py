@@ -233,6 +233,12 @@ class Reviewer:
     async def revoke_agent(self, name: str, by: Person) -> None:
         await self._store.write(agents.revoke, name, str(by))
 
+    async def confirm_agent(self, name: str, by: Person) -> None:
+        await self._store.write(agents.confirm, name, str(by))
+
+    async def unconfirmed_agents(self) -> Sequence[str]:
+        return await self._store.read(agents.unconfirmed)
+
     async def agents(self) -> Sequence[Grant]:
         return await self._store.read(agents.listing)
 

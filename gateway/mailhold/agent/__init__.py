@@ -24,6 +24,11 @@ if TYPE_CHECKING:
 
 __all__ = ["Agent", "Agents", "Grant", "Rights"]
 
+_UNCONFIRMED = (
+    "The store was restored from a backup, and this agent waits for its owner's word: "
+    "mailhold agents confirm NAME"
+)
+
 
 class Agent:
     def __init__(self, settings: Settings, store: Store, grant: Grant, propose: Propose) -> None:
@@ -66,6 +71,8 @@ class Agents:
         # Every request asks, and a reader thread would cost more than this one indexed row.
         grant = self._store.read_now(agents.with_token, token)
         if grant is None:
+            if self._store.read_now(agents.awaits_confirmation, token):
+                raise UnknownToken(_UNCONFIRMED)
             raise UnknownToken(
                 "That is no agent's token, or it was revoked. Make one: mailhold agents add NAME"
             )
@@ -75,15 +82,17 @@ class Agents:
 
     async def named(self, name: str) -> Agent:
         """For an agent that the settings vouch for. Raises as `with_token` does."""
-        grant = await self._store.read(agents.named, name)
+        grant = await self._store.read(agents.confirmed, name)
         if grant is None:
+            if await self._store.read(agents.named, name):
+                raise UnknownToken(_UNCONFIRMED)
             raise UnknownToken(f"There is no agent {name!r}. Make it: mailhold agents add {name}")
         self._pace.count(grant)
         return self.granted(grant)
 
     async def find(self, name: str) -> Agent | None:
         """For work done on an agent's behalf, which does not count against its rate."""
-        grant = await self._store.read(agents.named, name)
+        grant = await self._store.read(agents.confirmed, name)
         return self.granted(grant) if grant else None
 
     def granted(self, grant: Grant) -> Agent:

@@ -116,12 +116,30 @@ def list_agents(ctx: typer.Context, as_json: Json = False) -> None:
 
     with open_desk(ctx.obj) as desk:
         grants = desk.do(desk.reviewer.agents())
+        waiting = desk.do(desk.reviewer.unconfirmed_agents())
         if as_json:
-            screen.print_json([_as_json(grant) for grant in grants])
+            screen.print_json([{**_as_json(g), "confirmed": g.name not in waiting} for g in grants])
         else:
             none = f"No agent has a token. Make one: {desk.command('agents add NAME')}"
             for line in [*map(_described, grants)] or [none]:
                 screen.say(line)
+            for name in waiting:
+                fix = desk.command(f"agents confirm {name}")
+                screen.say(f"Since the restore, the token of {name} waits for: {fix}", "yellow")
+
+
+@app.command("confirm")
+def confirm(ctx: typer.Context, name: Name, as_json: Json = False) -> None:
+    """Let a token work again after a restore."""
+    from mailhold.cli import screen
+    from mailhold.cli.desk import open_desk
+
+    with open_desk(ctx.obj) as desk:
+        desk.do(desk.reviewer.confirm_agent(name, desk.person))
+    if as_json:
+        screen.print_json({"name": name, "confirmed": True})
+    else:
+        screen.say(f"The token of {name} works.")
 
 
 @app.command("revoke")

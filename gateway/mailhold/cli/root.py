@@ -12,6 +12,7 @@ from typer.core import TyperGroup
 from mailhold.cli import (
     agents,
     audit,
+    backup,
     config,
     demo,
     digest,
@@ -54,6 +55,7 @@ _SECTIONS = {
         "export",
     ),
     "Triage": ("triage",),
+    "Keep safe": ("backup", "restore"),
     "Look inside": ("status", "audit", "config"),
 }
 _HANDLE_SIGNALS = ("run", "demo", "sandbox")
@@ -94,6 +96,8 @@ app.command("release")(search.release)
 app.command("digest")(digest.digest)
 app.command("export")(export.export)
 app.command("mcp")(mcp.mcp)
+app.command("backup")(backup.backup)
+app.command("restore")(backup.restore)
 app.command("pause")(status.pause)
 app.command("resume")(status.resume)
 app.add_typer(drafts.app, name="drafts")

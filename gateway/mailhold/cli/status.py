@@ -27,6 +27,7 @@ def status(ctx: typer.Context, as_json: Json = False) -> None:
 
     with open_desk(ctx.obj) as desk:
         now = desk.do(desk.reviewer.status())
+        unconfirmed = desk.do(desk.reviewer.unconfirmed_agents())
     if as_json:
         print_json(now.as_json())
         return
@@ -40,6 +41,8 @@ def status(ctx: typer.Context, as_json: Json = False) -> None:
         field("Service", "not running, so no mail is read or sent", "yellow")
     if now.paused_by:
         field("Sending", f"paused by {now.paused_by}", "yellow")
+    if unconfirmed:
+        field("Tokens", f"{', '.join(unconfirmed)}: waiting for `agents confirm NAME`", "yellow")
     for label, connections in (("Account", now.accounts), ("Channel", now.channels)):
         for each in connections:
             state = ("connected" if each.since else "ready") if each.ok else "down"

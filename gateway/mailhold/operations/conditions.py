@@ -7,6 +7,7 @@ from pathlib import Path
 
 from mailhold.config import Settings
 from mailhold.message.visible import make_visible
+from mailhold.oauth.errors import asks_for_sign_in
 from mailhold.spans import Span, Text, block, clip, counted, line, strong, value
 from mailhold.store import Tx, facts, figures, health
 
@@ -70,7 +71,10 @@ def _reading(settings: Settings, account: str, report: health.Health | None) -> 
     return Condition(
         f"reading:{account}",
         account,
-        is_bad=None if report is None else not report.ok,
+        # A sign-in that is needed has a notice of its own.
+        is_bad=None
+        if report is None or asks_for_sign_in(account, report.detail)
+        else not report.ok,
         alarm=(
             *line("🚨 ", strong("An account is down: "), value(account)),
             *line(_said(report.detail if report else "")),
@@ -86,7 +90,7 @@ def _sending(settings: Settings, account: str, error: str | None, is_paused: boo
     return Condition(
         f"sending:{account}",
         account,
-        is_bad=None if is_paused else error is not None,
+        is_bad=None if is_paused or asks_for_sign_in(account, error) else error is not None,
         alarm=(
             *line("🚨 ", strong("Approved mail cannot leave: "), value(account)),
             *line(_said(error or "")),

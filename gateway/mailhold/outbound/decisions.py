@@ -7,7 +7,7 @@ from mailhold import clock
 from mailhold.config import Settings
 from mailhold.errors import Refused, Unconfirmed
 from mailhold.message.model import FrozenMail
-from mailhold.outbound import sent
+from mailhold.outbound import restored, sent
 from mailhold.outbound.draft import Authority, Caution, Draft, Route
 from mailhold.outbound.states import State, Step, next_state
 from mailhold.outbound.warnings import staleness
@@ -148,6 +148,8 @@ def _retract(tx: Tx, draft: Draft, by: str) -> Draft:
 
 def retry(tx: Tx, settings: Settings, draft_id: str, round: int | None, by: str) -> Draft:
     draft = _theirs(tx, settings, by, _open_to(tx, Step.RETRY, draft_id, round))
+    if restored.was_passed_over(tx, draft):
+        return restored.doubt(tx, settings, draft, by)
     return drafts.move(tx, draft, Step.RETRY, by)
 
 

@@ -14,7 +14,7 @@ from mailhold.message.model import FrozenMail
 from mailhold.message.parse import parse_headers
 from mailhold.message.readymade import freeze_mime
 from mailhold.message.wire import marked_automatic
-from mailhold.outbound import limits
+from mailhold.outbound import limits, restored
 from mailhold.outbound.draft import Authority, Caution, Draft, Route
 from mailhold.outbound.editing import revised
 from mailhold.outbound.proposal import Proposal, Revision
@@ -227,6 +227,7 @@ class Gate:
     def _add(self, tx: Tx, frozen: _Frozen, live: bool) -> Draft:
         proposal, parent, mail = frozen.proposal, frozen.parent, frozen.mail
         reason = self._reason_to_hold(tx, frozen) if live else _second_answer(tx, proposal)
+        reason = restored.reason_to_hold(tx, proposal, parent) or reason
         goes_live = live and reason is None
         if goes_live:
             mail = replace(mail, raw=marked_automatic(mail.raw, reply=parent is not None))

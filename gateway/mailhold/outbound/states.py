@@ -40,10 +40,13 @@ class Step(StrEnum):
     CONFIRM_FILED = "confirm-filed"
     CONFIRM_NOT_SENT = "confirm-not-sent"
     FIND_IN_SENT = "find-in-sent"
+    # It comes from a backup, and may have left after that was made.
+    RESTORE = "restore"
 
 
 TRANSITIONS: dict[State, dict[Step, State]] = {
     State.HELD: {
+        Step.RESTORE: State.UNKNOWN,
         Step.APPROVE: State.APPROVED,
         Step.REJECT: State.REJECTED,
         Step.EXPIRE: State.EXPIRED,
@@ -56,6 +59,7 @@ TRANSITIONS: dict[State, dict[Step, State]] = {
         Step.FIND_IN_SENT: State.SENT,
     },
     State.APPROVED: {
+        Step.RESTORE: State.UNKNOWN,
         Step.CLAIM: State.SENDING,
         Step.UNDO: State.HELD,
         Step.LAPSE: State.HELD,
@@ -63,6 +67,7 @@ TRANSITIONS: dict[State, dict[Step, State]] = {
         Step.FIND_IN_SENT: State.SENT,
     },
     State.SENDING: {
+        Step.RESTORE: State.UNKNOWN,
         Step.SEND: State.SENT,
         Step.FILE: State.FILED,
         Step.FAIL: State.FAILED,
@@ -76,12 +81,13 @@ TRANSITIONS: dict[State, dict[Step, State]] = {
         Step.FIND_IN_SENT: State.SENT,
     },
     State.FAILED: {
+        Step.RESTORE: State.UNKNOWN,
         Step.RETRY: State.HELD,
         Step.REJECT: State.REJECTED,
         Step.FIND_IN_SENT: State.SENT,
     },
-    State.REJECTED: {Step.RETRY: State.HELD},
-    State.EXPIRED: {Step.RETRY: State.HELD},
+    State.REJECTED: {Step.RETRY: State.HELD, Step.RESTORE: State.UNKNOWN},
+    State.EXPIRED: {Step.RETRY: State.HELD, Step.RESTORE: State.UNKNOWN},
     State.SENT: {},
     State.FILED: {},
     State.WITHDRAWN: {},

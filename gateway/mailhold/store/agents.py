@@ -2,12 +2,13 @@
 
 import re
 import secrets
+from collections.abc import Collection
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row, bindparam, delete, insert, select
+from sqlalchemy import ColumnElement, Row, bindparam, delete, insert, select, update
 
 from mailhold import clock
 from mailhold.errors import NotFound, Refused
@@ -24,6 +25,9 @@ DEFAULT_AGENT, RESPONDER = "default", "responder"
 TOKEN_PREFIX = "mh_"
 DEFAULT_PER_MINUTE = 3000
 
+# Put before a hash, so that no token matches it.
+_UNCONFIRMED = "unconfirmed:"
+_IS_UNCONFIRMED = agents.c.token_hash.startswith(_UNCONFIRMED)
 _AUDITED = ("accounts", "rights", "whole_mailbox", "judges")
 _WITH_TOKEN = select(agents).where(agents.c.token_hash == bindparam("hash"))
 
@@ -82,6 +86,41 @@ def revoke(tx: Tx, name: str, by: str) -> None:
     events.unregister(tx, name)
     notifiers.put(tx, name, None)
     audit.append(tx, "revoke-agent", by, agent=name)
+
+
+def suspend_all(tx: Tx, still_in_use: Collection[str] | None) -> dict[str, bool | None]:
+    """Until each is confirmed. Says by name whether its hash is among those, if they are known."""
+    marked = _UNCONFIRMED + agents.c.token_hash
+    tx.execute(update(agents).where(~_IS_UNCONFIRMED).values(token_hash=marked))
+    rows = tx.execute(select(agents.c.name, agents.c.token_hash).order_by(agents.c.name)).all()
+    if still_in_use is None:
+        return {name: None for name, _ in rows}
+    return {
+        name: None if hash in still_in_use else hash.removeprefix(_UNCONFIRMED) in still_in_use
+        for name, hash in rows
+    }
+
+
+def confirm(tx: Tx, name: str, by: str) -> None:
+    if named(tx, name) is None:
+        raise NotFound(f"There is no agent named {name!r}. `mailhold agents list` shows them.")
+    this = agents.c.name == name
+    if marked := tx.scalar(select(agents.c.token_hash).where(this, _IS_UNCONFIRMED)):
+        tx.execute(update(agents).where(this).values(token_hash=marked.removeprefix(_UNCONFIRMED)))
+        audit.append(tx, "confirm-agent", by, agent=name)
+
+
+def unconfirmed(tx: Tx) -> list[str]:
+    return [grant.name for grant in listing(tx, _IS_UNCONFIRMED)]
+
+
+def awaits_confirmation(tx: Tx, token: str) -> bool:
+    return tx.execute(_WITH_TOKEN, {"hash": _UNCONFIRMED + hash_of(token)}).first() is not None
+
+
+def confirmed(tx: Tx, name: str) -> Grant | None:
+    found = listing(tx, agents.c.name == name, ~_IS_UNCONFIRMED) if name.isascii() else []
+    return next(iter(found), None)
 
 
 def with_token(tx: Tx, token: str) -> Grant | None:

@@ -16,8 +16,8 @@ from typing import Concatenate, ParamSpec, TypeAlias, TypeVar
 from sqlalchemy import URL, Connection, create_engine
 from sqlalchemy.exc import DatabaseError, IntegrityError
 
-from mailhold.errors import StoreError
-from mailhold.store import schema
+from mailhold.errors import MailholdError, StoreError
+from mailhold.store import locks, schema, snapshots
 from mailhold.store.changes import Changes
 from mailhold.store.locks import Lock
 from mailhold.store.sharing import SharedWrites
@@ -32,8 +32,8 @@ LONGEST_COURTESY = 2
 
 
 class Store:
-    def __init__(self, path: Path) -> None:
-        """Open the store at `path`, creating or upgrading it as needed."""
+    def __init__(self, path: Path, *, keeps_old_format: bool = True) -> None:
+        """Open the store at `path`, creating it, or backing it up and upgrading it, as needed."""
         self.path = path
         self._busy_until = 0.0
         self.changes = Changes(partial(_connect, path))
@@ -53,8 +53,12 @@ class Store:
             if not path.exists():
                 # Never opened if it exists: closing a file drops SQLite's locks on it.
                 os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
-            if not self.read_now(schema.is_current):
-                self._upgrade()
+            snapshots.refuse_newer_with_log(path)
+            if self.read_now(schema.format_of) != schema.CURRENT:
+                self._upgrade(keeps_old_format)
+        except StoreError:
+            self.close()
+            raise
         except OSError as error:
             raise StoreError(f"Cannot open the store {path}: {error.strerror}.") from None
 
@@ -115,18 +119,34 @@ class Store:
             return result
 
     def lock(self, name: str) -> Lock:
-        return Lock(self.path.with_name(f"{self.path.name}.{name}.lock"))
+        return locks.beside(self.path, name)
 
     def close(self) -> None:
         self._writer.shutdown()
         self._readers.shutdown()
         self._dispose()
 
-    def _upgrade(self) -> None:
+    def _upgrade(self, keeps_old_format: bool) -> None:
         with self.lock("upgrade").held(BUSY_SECONDS):
+            if (old := self.read_now(schema.format_of)) == schema.CURRENT:
+                return
+            if old and keeps_old_format:
+                self._back_up(old)
             with self._connection() as tx:
                 _driver(tx).execute("PRAGMA journal_mode=WAL")
             self.write_now(schema.upgrade)
+
+    def _back_up(self, old_format: str) -> None:
+        if self.lock(locks.SERVICE).is_taken():
+            raise StoreError(
+                "The store needs an upgrade, but an older mailhold is running on it. Restart that."
+            )
+        try:
+            snapshots.take(self.path, self.path.with_name(f"{self.path.name}.format-{old_format}"))
+        except MailholdError as error:
+            raise StoreError(
+                f"The store needs an upgrade, which starts with a backup, and is unchanged. {error}"
+            ) from None
 
     @contextmanager
     def _connection(self) -> Iterator[Tx]:

@@ -41,6 +41,11 @@ def put(tx: Tx, scope: str, values: Mapping[str, Any]) -> None:
         tx.execute(insert(facts), rows)
 
 
+def remove_starting(tx: Tx, scope: str, start: str) -> None:
+    these = (facts.c.scope == scope, facts.c.name.startswith(start, autoescape=True))
+    tx.execute(delete(facts).where(*these))
+
+
 def is_holding(tx: Tx) -> bool:
     return bool(get(tx, GATE, HOLDING))
 

@@ -43,3 +43,7 @@ class Lock:
             yield
         finally:
             self.release()
+
+
+def beside(store: Path, name: str) -> Lock:
+    return Lock(store.with_name(f"{store.name}.{name}.lock"))

@@ -74,6 +74,10 @@ def revoke_all(tx: Tx, person: str, by: str) -> int:
     return count
 
 
+def end_all(tx: Tx) -> None:
+    tx.execute(delete(logins))
+
+
 def session_holder(tx: Tx, token: str) -> str | None:
     return _holder(tx, "session", token)
 

@@ -10,16 +10,25 @@ CURRENT = "0006"
 MIGRATIONS = Path(__file__).with_name("migrations")
 
 
-def is_current(tx: Connection) -> bool:
-    if not inspect(tx).has_table("alembic_version"):
-        return False
-    version = tx.scalar(text("SELECT version_num FROM alembic_version"))
+def format_of(tx: Connection) -> str | None:
+    """None for a store that is yet to be made."""
+    version: str | None = None
+    if inspect(tx).has_table("alembic_version"):
+        version = tx.scalar(text("SELECT version_num FROM alembic_version"))
+    elif inspect(tx).get_table_names():
+        raise StoreError(
+            "The store is another program's database, and has not been touched. Check store.url."
+        )
+    refuse_newer(version)
+    return version
+
+
+def refuse_newer(version: str | None, what: str = "The store") -> None:
     if version is not None and version > CURRENT:
         raise StoreError(
-            f"The store was written by a newer mailhold (format {version}; this one knows up to "
+            f"{what} was written by a newer mailhold (format {version}; this one knows up to "
             f"{CURRENT}) and has not been touched. Upgrade mailhold."
         )
-    return bool(version == CURRENT)
 
 
 def upgrade(tx: Connection) -> None:
