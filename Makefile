@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # Tests and benchmarks start mailhold hundreds of times, and each would compile it anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test test-slow lint docs bench bench-gate bench-archive bench-doors bench-submission bench-triage bench-chat bench-followups pins
+.PHONY: help demo test test-slow lint docs bench bench-gate bench-archive bench-doors bench-submission bench-triage bench-chat bench-followups faults soak pins
 .PRECIOUS: $(VENV)/%.installed
 
 help:
@@ -15,6 +15,8 @@ help:
 	@echo "make lint    ruff, strict mypy and the import rules"
 	@echo "make docs    a strict build of the manual into website/site"
 	@echo "make bench   the benchmarks; bench-gate, -archive, -doors, -followups, -submission, -triage and -chat run one each"
+	@echo "make faults  the fault campaign (FAULTS=100 SEED=1)"
+	@echo "make soak    steady traffic, to see whether the service grows (MINUTES=30)"
 	@echo "make pins    renew requirements/ (needs uv)"
 
 demo: $(VENV)/run.installed
@@ -53,6 +55,16 @@ bench-submission: $(VENV)/test.installed
 
 bench-chat: $(VENV)/test.installed .venv-synapse/bin/synapse_homeserver
 	$(BIN)/python -m benchmarks.chat $(ARGS)
+
+FAULTS ?= 100
+SEED ?= 1
+MINUTES ?= 30
+
+faults: $(VENV)/test.installed
+	@$(BIN)/python -m faults --faults $(FAULTS) --seed $(SEED) $(ARGS)
+
+soak: $(VENV)/test.installed
+	@$(BIN)/python -m faults.soak --minutes $(MINUTES)
 
 COMPILE := uv pip compile -q pyproject.toml --extra all --universal --python-version 3.11 \
 	--no-header --no-annotate

@@ -71,3 +71,4 @@ nav:
       - Commands: reference/commands.md
       - Python: reference/python.md
       - Benchmarks: reference/benchmarks.md
+      - Under faults: reference/faults.md
