@@ -41,7 +41,7 @@ def login(office, authority, said, monkeypatch):
 @pytest.fixture
 def paste(monkeypatch):
     reading, writing = os.pipe()
-    with open(reading) as keys, open(writing, "w", buffering=1) as typing:
+    with os.fdopen(reading) as keys, os.fdopen(writing, "w", buffering=1) as typing:
         monkeypatch.setattr(sys, "stdin", keys)
         yield typing.write
 

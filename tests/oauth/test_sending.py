@@ -4,6 +4,7 @@ import pytest
 
 from mailhold import doctor
 from mailhold.oauth.upkeep import keep_signed_in
+from mailhold.operations import conditions
 from mailhold.store import claims, notices
 from tests.support.tasks import running
 from tests.support.waiting import eventually
@@ -55,6 +56,8 @@ async def test_a_revoked_grant_is_told_once_and_mail_waits(office, authority, sm
         assert "mailhold login --account support" in notice
         assert not any(token in notice for token in authority.issued)
         assert smtp.received == []
+        alerts = await office.store.read(conditions.of_accounts, office.settings)
+        assert not any(alert.is_bad for alert in alerts)
         sign_in()
         await office.reaches(draft, "sent")
         assert len(smtp.received) == 1

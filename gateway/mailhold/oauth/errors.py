@@ -7,6 +7,8 @@ from pathlib import Path
 from mailhold.config.oauth import OAuth
 from mailhold.errors import MailholdError
 
+_NEEDS = "needs a sign-in: run"
+
 
 class Denied(MailholdError):
     """The authorisation server said no, with one of OAuth's error codes."""
@@ -20,10 +22,12 @@ class SignInNeeded(MailholdError):
     """Nothing will work until a person has signed in."""
 
     def __init__(self, oauth: OAuth, cause: str) -> None:
-        super().__init__(
-            f"The account {oauth.account} needs a sign-in: run `{login_command(oauth)}`. {cause}"
-        )
+        super().__init__(f"The account {oauth.account} {_NEEDS} `{login_command(oauth)}`. {cause}")
         self.cause = cause
+
+
+def asks_for_sign_in(account: str, stored_error: str | None) -> bool:
+    return (stored_error or "").startswith(f"The account {account} {_NEEDS}")
 
 
 def login_command(oauth: OAuth) -> str:
