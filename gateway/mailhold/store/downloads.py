@@ -21,7 +21,8 @@ def spend(tx: Tx, account: str, size: int, ceiling: int | None) -> datetime | No
     for hour, spent in stored.items():
         if (at := min(int(hour), now)) > now - _HOURS_KEPT:
             by_hour[at] = by_hour.get(at, 0) + spent
-    is_over = ceiling is not None and by_hour and sum(by_hour.values()) + size > ceiling
+    total = sum(by_hour.values())
+    is_over = ceiling is not None and total > 0 and total + size > ceiling
     if not is_over:
         by_hour[now] = by_hour.get(now, 0) + size
     facts.put(tx, _SCOPE, {account: {str(hour): spent for hour, spent in by_hour.items()}})
