@@ -46,7 +46,7 @@ def test_the_store_is_private_and_synced_to_disk(home):
 def test_several_openers_of_a_new_store_do_not_collide(tmp_path):
     with ThreadPoolExecutor(4) as pool:
         stores = list(pool.map(Store, [tmp_path / "odd ?#% name" / "new.db"] * 4))
-    assert all(store.read_now(schema.is_current) for store in stores)
+    assert all(store.read_now(schema.format_of) == schema.CURRENT for store in stores)
 
 
 def test_a_store_from_a_newer_version_is_refused(home):

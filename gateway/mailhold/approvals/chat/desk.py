@@ -146,7 +146,8 @@ class Desk:
                 await reviewer.undo(draft.id, by, round=round)
                 return Answer("Undone. It is held again.")
             case Action.RETRY:
-                await reviewer.retry(draft.id, by, round=round)
+                if (await reviewer.retry(draft.id, by, round=round)).state is State.UNKNOWN:
+                    return Answer("The store was restored since. First say whether it arrived.")
                 return Answer("It is held for review again.")
             case Action.WAS_SENT | Action.WAS_NOT_SENT:
                 was_sent = press.action is Action.WAS_SENT
