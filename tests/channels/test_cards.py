@@ -79,7 +79,9 @@ async def test_a_mail_too_long_to_show_links_to_the_page_and_offers_no_approve(h
     home.configure(approvals={"web": {"url": "https://review.example.test"}})
     draft = await home.hold("word " * 100_000)
     async with chat.running():
-        card = await chat.card(draft, f"https://review.example.test/drafts/{draft.id}")
+        card = await chat.card(draft, f"/drafts/{draft.id}")
+    # Slack's text has word joiners in it, since its link is a button.
+    assert f"https://review.example.test/drafts/{draft.id}" in card.text.replace("\u2060", "")
     assert card.offers("Reject") and not card.offers("Approve")
 
 

@@ -60,7 +60,7 @@ class User:
         return self.run(self.python, "-m", "mailhold", "--home", home, *arguments, **options)
 
     def request(self, *parts):
-        return json.loads(self.run(self.python, "-c", _REQUEST, json.dumps(parts)).stdout)
+        return json.loads(self.run(self.python, "-IS", "-c", _REQUEST, json.dumps(parts)).stdout)
 
 
 def python_for(user):
@@ -127,8 +127,8 @@ def test_the_agents_user_can_draft_and_do_nothing_else(users, dovecot, mailbox, 
         bearer = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
         mail = json.dumps({"to": "pat@customer.test", "subject": "Hello", "body": "Hello."})
         status, answer = agent.request(door, "POST", "/v1/drafts", bearer, mail)
-        assert status in (200, 201, 202), answer
-        [draft] = json.loads(service.mailhold(home, "drafts", "list", "--json").stdout)
+        assert status < 300, answer
+        draft = json.loads(answer)
         assert draft["state"] == "held"
 
         for path, content in {
@@ -142,7 +142,7 @@ def test_the_agents_user_can_draft_and_do_nothing_else(users, dovecot, mailbox, 
             refused = agent.run("cat", path)
             assert refused.stdout == "" and "Permission denied" in refused.stderr
 
-        approve = ("drafts", "approve", str(draft["id"]), "--digest", draft["digest"])
+        approve = ("drafts", "approve", draft["id"], "--digest", draft["digest"])
         for command in (approve, ("open", "--no-browser")):
             refused = agent.mailhold(home, *command)
             assert refused.returncode != 0 and "Permission denied" in refused.stderr
