@@ -30,7 +30,17 @@ nav:
   - Promises and limits: promises.md
   - Guide:
       - Email: user-guide/messaging/email.md
-      - OAuth: user-guide/providers/oauth.md
+      - Providers:
+          - user-guide/providers/index.md
+          - OAuth: user-guide/providers/oauth.md
+          - Gmail: user-guide/providers/gmail.md
+          - Microsoft 365: user-guide/providers/microsoft365.md
+          - Outlook.com: user-guide/providers/outlook.md
+          - iCloud: user-guide/providers/icloud.md
+          - Fastmail: user-guide/providers/fastmail.md
+          - Yahoo: user-guide/providers/yahoo.md
+          - Proton Mail: user-guide/providers/proton.md
+          - 163, 126 and QQ: user-guide/providers/netease-and-qq.md
       - Drafts: user-guide/drafts.md
       - Sync: user-guide/archive/sync.md
       - Import: user-guide/archive/import.md
