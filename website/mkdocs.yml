@@ -64,6 +64,8 @@ nav:
       - Triage: user-guide/triage/index.md
       - Triage rules: user-guide/triage/rules.md
       - Deploy: user-guide/operations/deploy.md
+      - Monitoring: user-guide/operations/monitoring.md
+      - Backup and upgrades: user-guide/operations/backup.md
   - Agents:
       - Tokens and doors: agents/index.md
       - Hermes Agent: agents/hermes.md
