@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # Tests and benchmarks start mailhold hundreds of times, and each would compile it anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test test-slow lint docs bench bench-gate bench-archive bench-doors bench-submission bench-triage bench-chat bench-followups faults soak pins
+.PHONY: help demo test test-slow peers lint docs bench bench-gate bench-archive bench-doors bench-submission bench-triage bench-chat bench-followups faults soak pins
 .PRECIOUS: $(VENV)/%.installed
 
 help:
@@ -28,7 +28,9 @@ test: $(VENV)/test.installed
 PEERS := .venv-houmao/bin/houmao-mgr .venv-hermes/bin/hermes .venv-schemathesis/bin/st
 PEERS += .venv-synapse/bin/synapse_homeserver
 
-test-slow: $(VENV)/test.installed $(PEERS)
+peers: $(PEERS)
+
+test-slow: $(VENV)/test.installed peers
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile -m "peers or slow" $(ARGS)
 
 lint: $(VENV)/dev.installed
@@ -78,23 +80,19 @@ $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("mailhold needs Python 3.11 or newer. Name one: make PYTHON=python3.12")'
 	$(PYTHON) -m venv $(VENV)
 
+# Python compiles what it imports, which is a small part of what is installed.
+INSTALL := pip install --quiet --disable-pip-version-check --no-compile
+
 $(VENV)/%.installed: requirements/%.txt pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --disable-pip-version-check -r $<
-	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps -e .
+	$(BIN)/$(INSTALL) -r $<
+	$(BIN)/$(INSTALL) --no-deps -e .
 	@touch $@
 
-.venv-hermes/bin/hermes:
-	$(PYTHON) -m venv .venv-hermes
-	.venv-hermes/bin/pip install --quiet --disable-pip-version-check hermes-agent==0.19.0
+.venv-hermes/bin/hermes: PEER := hermes-agent==0.19.0
+.venv-houmao/bin/houmao-mgr: PEER := houmao==2.4.0
+.venv-schemathesis/bin/st: PEER := schemathesis==4.32.5
+.venv-synapse/bin/synapse_homeserver: PEER := matrix-synapse==1.163.2
 
-.venv-houmao/bin/houmao-mgr:
-	$(PYTHON) -m venv .venv-houmao
-	.venv-houmao/bin/pip install --quiet --disable-pip-version-check houmao==2.4.0
-
-.venv-schemathesis/bin/st:
-	$(PYTHON) -m venv .venv-schemathesis
-	.venv-schemathesis/bin/pip install --quiet --disable-pip-version-check schemathesis==4.32.5
-
-.venv-synapse/bin/synapse_homeserver:
-	$(PYTHON) -m venv .venv-synapse
-	.venv-synapse/bin/pip install --quiet --disable-pip-version-check matrix-synapse==1.163.2
+$(PEERS):
+	$(PYTHON) -m venv $(dir $(@D))
+	$(@D)/$(INSTALL) $(PEER)
