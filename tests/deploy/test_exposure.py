@@ -93,6 +93,13 @@ def test_an_exposed_listener_is_named_with_its_fix(home, web, doors, fix):
     assert [fix in one.detail for one in found] == ([True] if fix else [])
 
 
+@pytest.mark.parametrize(("host", "result"), [("127.0.0.1", "ok"), ("0.0.0.0", "warning")])
+def test_metrics_off_loopback_are_named(home, host, result):
+    home.configure(metrics={"host": host})
+    _, found = check_listeners(home.settings, is_running=True)
+    assert (found.check, found.result) == ("metrics", result)
+
+
 def test_a_door_whose_port_is_taken_fails(home):
     with socket.create_server(("127.0.0.1", 0)) as other:
         home.configure(doors={"http": {"port": other.getsockname()[1]}})

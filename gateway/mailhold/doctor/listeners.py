@@ -1,10 +1,11 @@
-"""Whether the page and the doors can listen, and who can reach them without TLS."""
+"""Whether the page, the doors and the metrics can listen, and who can reach them without TLS."""
 
 import socket
 from urllib.parse import urlsplit
 
 from mailhold.approvals.web.links import base_url
 from mailhold.config import Settings
+from mailhold.config.operations import Metrics
 from mailhold.config.schema import Http, Submission
 from mailhold.config.values import is_loopback
 from mailhold.doctor.finding import Finding, Result
@@ -17,6 +18,9 @@ def check_listeners(settings: Settings, is_running: bool) -> list[Finding]:
         listeners.append(("The HTTP door", "doors.http", http.host, http.port, _http(http)))
     if smtp := doors.submission:
         listeners.append(("The SMTP door", "doors.submission", smtp.host, smtp.port, _smtp(smtp)))
+    if metrics := settings.metrics:
+        found = _metrics(metrics)
+        listeners.append(("The metrics listener", "metrics", metrics.host, metrics.port, found))
     findings = []
     for what, section, host, port, finding in listeners:
         if not is_running and (cause := _why_not(host, port)):
@@ -75,3 +79,14 @@ def _http(door: Http) -> Finding:
 def _smtp(door: Submission) -> Finding:
     reach = "is for this machine only" if is_loopback(door.host) else "demands TLS before a login"
     return Finding("smtp door", Result.OK, f"{door.host}:{door.port} {reach}.")
+
+
+def _metrics(metrics: Metrics) -> Finding:
+    where = f"{metrics.host}:{metrics.port}"
+    if is_loopback(metrics.host):
+        return Finding("metrics", Result.OK, f"{where} is for this machine only.")
+    detail = (
+        f"Whoever can reach {where} can read the metrics, with no login and no TLS. "
+        "Set metrics.host to 127.0.0.1, unless that network is private."
+    )
+    return Finding("metrics", Result.WARNING, detail)
