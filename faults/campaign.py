@@ -15,7 +15,7 @@ PATIENCE = 90
 _BURST_SECONDS = 4
 _GENERAL_PER_ROUND = 3
 # A silence is found only by a time limit, so these rounds are slow, and have no other faults.
-_SILENT_EVERY, _FIRST_SILENT = 12, 4
+_SILENT_EVERY, _FIRST_SILENT = 12, 3
 
 
 @dataclass
@@ -85,12 +85,18 @@ class Campaign:
     def _plan(self, number, most):
         """Each fault's deck, kind and account. One with no account hits them all."""
         accounts = self._dice.sample(self._office.accounts, len(self._office.accounts))
-        if number % _SILENT_EVERY == _FIRST_SILENT:
-            slots = [(self._silences, account) for account in accounts]
-        else:
-            slots = [(self._general, None)] * _GENERAL_PER_ROUND
-            slots += [(deck, it) for it in accounts for deck in (self._incoming, self._outgoing)]
-        return [(deck, deck.deal(), account) for deck, account in slots[:most]]
+        slots = {
+            self._general: [None] * _GENERAL_PER_ROUND,
+            self._incoming: accounts,
+            self._outgoing: accounts * 2,
+        }
+        unseen = {deck: len(deck.kinds.keys() - self.counts.keys()) for deck in slots}
+        if any(unseen.values()):
+            slots = {deck: slots[deck][: unseen[deck]] for deck in slots}
+        elif number % _SILENT_EVERY == _FIRST_SILENT:
+            slots = {self._silences: accounts}
+        wanted = [(deck, account) for deck in slots for account in slots[deck]]
+        return [(deck, deck.deal(), account) for deck, account in wanted[:most]]
 
     async def _round(self, number, plan):
         office, scene = self._office, Scene(self._office, random.Random(self._dice.random()))
@@ -148,7 +154,12 @@ class Campaign:
             return not any(it.account is account and it.began_at < cleared_at for it in cases)
 
         await wait_for(lambda: probe.number in reviewer.sent, PATIENCE)
+        answered_after = time.monotonic() - cleared_at
         for link in (link for hit, link in scene.silenced if hit is account):
             link.cut()
         await wait_for(has_caught_up, cleared_at + PATIENCE - time.monotonic())
-        return time.monotonic() - cleared_at
+        seconds = time.monotonic() - cleared_at
+        self._office.record.note(
+            "flowing", case=probe.number, via=fate, answered_after=answered_after, after=seconds
+        )
+        return seconds

@@ -40,10 +40,9 @@ async def _on_the_wire(protocol, name, how, scene, account):
 
 async def _sprung(trap, lure):
     async def keep_luring():
-        await asyncio.sleep(0.3)
         while True:
             await asyncio.shield(asyncio.ensure_future(lure()))
-            await asyncio.sleep(3)
+            await asyncio.sleep(6)
 
     luring = asyncio.create_task(keep_luring())
     with contextlib.suppress(TimeoutError):

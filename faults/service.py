@@ -12,6 +12,7 @@ import socket
 import sys
 from pathlib import Path
 
+import httpx
 import yaml
 
 _MAILHOLD = Path(sys.executable).with_name("mailhold")
@@ -30,11 +31,13 @@ class Service:
         self._home, self._clock = folder / "home", folder / "clock"
         self._process = self._killed = None
         with contextlib.ExitStack() as held:
-            probes = [held.enter_context(socket.create_server((_HOST, 0))) for _ in range(3)]
-            self.page, self.http_door, self.smtp_door = (it.getsockname()[1] for it in probes)
+            probes = [held.enter_context(socket.create_server((_HOST, 0))) for _ in range(4)]
+            ports = [probe.getsockname()[1] for probe in probes]
+        self.page, self.http_door, self.smtp_door, self._metrics = ports
         settings = settings | {
             "approvals": settings["approvals"] | {"web": {"port": self.page}},
             "doors": {"http": {"port": self.http_door}, "submission": {"port": self.smtp_door}},
+            "metrics": {"port": self._metrics},
         }
         self._home.mkdir(mode=0o700)
         (self._home / "config.yaml").write_text(yaml.safe_dump(settings))
@@ -61,6 +64,10 @@ class Service:
     @property
     def pids(self):
         return [self._process.pid] if self._process and self._process.returncode is None else []
+
+    async def metrics(self):
+        async with httpx.AsyncClient(trust_env=False, timeout=30) as client:
+            return (await client.get(f"http://{_HOST}:{self._metrics}/metrics")).text
 
     async def command(self, *words):
         done = await asyncio.create_subprocess_exec(

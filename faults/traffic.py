@@ -18,7 +18,7 @@ from faults.checker import case_in
 
 AGENT = "bot"
 # For each mail that comes in: how often the handler replies, and each door gets a new mail.
-_REPLIES, _BY_EACH_DOOR = 0.2, 0.04
+_REPLIES, _BY_EACH_DOOR = 0.15, 0.025
 _WORDS = ["order", "parcel", "Tuesday", "thanks", "größer", "naïve", "注文", "the", "late", "we"]
 
 

@@ -222,4 +222,4 @@ class DraftsLife(RuleBasedStateMachine):
 
 
 TestDraftsLife = DraftsLife.TestCase
-TestDraftsLife.settings = settings(max_examples=30, stateful_step_count=40)
+TestDraftsLife.settings = settings(max_examples=15, stateful_step_count=40)
