@@ -80,7 +80,7 @@ def add(
         # First, so that a folder that cannot be written costs no token.
         placed = skills.install_into(runtime) if runtime else []
         token = desk.do(desk.reviewer.add_agent(grant, desk.person, replace=replace))
-    shown = {**_as_json(grant), "token": token}
+    shown = {**_as_json(grant), "confirmed": True, "token": token}
     if runtime:
         try:
             runtime.save(token, (settings.doors.http or Http()).local_url)

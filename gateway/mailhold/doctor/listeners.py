@@ -86,7 +86,7 @@ def _metrics(metrics: Metrics) -> Finding:
     if is_loopback(metrics.host):
         return Finding("metrics", Result.OK, f"{where} is for this machine only.")
     detail = (
-        f"Whoever can reach {where} can read the metrics, with no login and no TLS. "
+        f"{where} is open to the network, and metrics.token crosses it with no TLS. "
         "Set metrics.host to 127.0.0.1, unless that network is private."
     )
     return Finding("metrics", Result.WARNING, detail)
