@@ -13,6 +13,7 @@ from tests.support.smtp import SmtpSink
 pytest_plugins = [
     "tests.support.chats.fixtures",
     "tests.support.clock",
+    "tests.support.compiled_sql",
     "tests.support.digests",
     "tests.support.rig",
     "tests.support.triaging",

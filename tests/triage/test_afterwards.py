@@ -106,7 +106,7 @@ async def test_an_agent_is_not_woken_for_clutter_and_only_once_for_what_stays(in
     async def waking(arrival):
         agent = await inbox.home.agents.with_token(token)
         refs = await agent.notifier.needing_work(await agent.boxes.waiting(False), arrival)
-        return sorted(subject for subject in ("hello", "sale") if inbox.mail(subject).ref in refs)
+        return [subject for subject in inbox.stored() if inbox.mail(subject).ref in refs]
 
     await inbox.sync()
     token = inbox.home.token()
@@ -117,6 +117,8 @@ async def test_an_agent_is_not_woken_for_clutter_and_only_once_for_what_stays(in
     assert await waking(0) == ["hello"]
     inbox.home.configure(limits={"max_removals_per_hour": 0})
     await inbox.run("share")
-    assert await waking(0) == ["hello", "sale"]
+    inbox.fill(promo("later"))
+    await inbox.sync()
+    assert await waking(0) == ["hello", "later", "sale"]
     announced = inbox.home.store.read_now(notifiers.newest_arrival, ["support"], 0)
-    assert await waking(announced) == ["sale"]
+    assert await waking(announced) == ["later", "sale"]

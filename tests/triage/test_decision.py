@@ -78,6 +78,7 @@ def test_the_promotional_action_is_the_owners(action):
         facts("MAILER-DAEMON@x.test", "Undeliverable", headers="Precedence: bulk\n"),
         facts(subject="Automatic reply: Plan", headers="Precedence: bulk\n"),
         facts("alerts@bank.test", headers=BULK),
+        facts("office@mail.xn--bcher-kva.test", "From a kept domain's subdomain", headers=BULK),
         facts(text="We noticed a new\nsign-in to your account.", headers=BULK),
         facts(text="Your verification code is 481920.", headers=BULK),
         *(

@@ -1,13 +1,13 @@
 """A run or an undo that is cut short loses and doubles nothing, and the next run finishes it."""
 
 import itertools
+import multiprocessing
 import re
-import subprocess
 
 import pytest
 
+from mailhold.cli import main
 from mailhold.errors import MailholdError
-from tests.support.rig import COMMAND
 from tests.support.triaging import QUARANTINE, letter, promo
 
 CHANGES = "CREATE|UID (STORE|MOVE|COPY|EXPUNGE)"
@@ -45,8 +45,11 @@ async def test_a_connection_dropped_at_each_command_after_the_sync(inbox, way):
     fill()
     await inbox.run()
     commands = inbox.imap.commands[inbox.imap.commands.index("LOGOUT") + 1 :]
-    cuts = [(at, True) for at in range(len(commands))]
-    cuts += [(at, False) for at, command in enumerate(commands) if re.match(CHANGES, command)]
+    changes = [at for at, command in enumerate(commands) if re.match(CHANGES, command)]
+    # Up to the first change both ways are the same, and nobody waits for LOGOUT's answer.
+    first = 0 if way == "MOVE" else changes[0]
+    cuts = [(at, True) for at in range(first, commands.index("LOGOUT"))]
+    cuts += [(at, False) for at in changes]
     for at, after in cuts:
         fill()
         inbox.imap.cut(at, after=after, behind="LOGOUT")
@@ -62,16 +65,21 @@ async def test_a_connection_dropped_at_each_command_after_the_sync(inbox, way):
 
 
 @pytest.mark.slow
-def test_kill_9_at_each_kind_of_change(inbox):
+async def test_kill_9_at_each_kind_of_change(inbox):
+    # So that the imports are paid for once.
+    processes = multiprocessing.get_context("forkserver")
+    processes.set_forkserver_preload(["mailhold.cli.root", "mailhold.triage.run"])
     points = ["UID STORE .*Flagged", "UID MOVE", "UID COPY", "UID STORE .*Deleted"]
     inbox.fill_one_of_each()
     for point in points:
         if point == "UID COPY":
             inbox.imap.hide_capability("MOVE")
-        process = subprocess.Popen([*COMMAND, "--home", inbox.home.path, "triage"])
+        process = processes.Process(target=main, args=[["--home", str(inbox.home.path), "triage"]])
         inbox.imap.cut(point, after=True, then=process.kill)
-        assert process.wait(60) == -9, point
-    assert "Subject: sign" in inbox.home.cli("triage").stdout
+        process.start()
+        process.join(60)
+        assert process.exitcode == -9, point
+    assert "Subject: sign" in (await inbox.run()).as_text()
     assert inbox.everything() == ONE_OF_EACH
     assert inbox.home.tamper("SELECT DISTINCT state FROM triage_entries") == [("done",)]
 

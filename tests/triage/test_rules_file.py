@@ -141,7 +141,7 @@ RETYPED = {
     "wrapped prose": PLAIN.replace(
         "Flag rules\n", "Flag rules\nThese are for the few things that cannot wait until\nlater.\n"
     ),
-    "labels": PLAIN.replace("records\n", "records\n\nShops that I once used:\n"),
+    "labels": PLAIN.replace("records\n", "records\n\nShops and newsletters:\n"),
     "notes": PLAIN + "## Notes\n\n- ask kim@x.test about these\n",
     "dividers": PLAIN.replace("\n## ", "\n---\n\n## "),
     "bold headings": headings("**{}**".format),
@@ -178,6 +178,9 @@ def test_rules_know_their_lines(load):
         ("## Archive rules\n**Kep first**\n- sender: pat@x.test", 2, "heading is unknown"),
         ("## Archive rules\nKep first\n- sender: pat@x.test", 2, "heading is unknown"),
         ("## Archive rules\nBut do keep all mail of these people:\n- a@x.test", 2, "unknown"),
+        ("## Archive rules\n- a@x.test\nPeople I like:\n- b@x.test", 3, "line 4 would archive"),
+        ("## Quarantine rules\nFamily:\n\n- b@x.test", 2, "line 4 would quarantine"),
+        ("## Archive rules\n- a@x.test\nThe rest are my friends.\n- b@x.test", 3, "no new section"),
         ("## Archive rules (paused)\n- sender: pat@x.test", 1, "heading is unknown"),
         ("- sender: pat@x.test", 1, "no effect here"),
         ("# Rules\npat@x.test", 2, "no effect here"),
@@ -264,6 +267,12 @@ def test_one_line_may_list_several(load):
     assert [(r.pattern[0], r.reason) for r in rules.keep] == [(n, "family") for n in "abc"]
 
 
+@pytest.mark.parametrize("saved", [b"", b" \r\n", "".encode("utf-16"), b"\xef\xbb\xbf\n"])
+def test_an_empty_file_is_not_the_defaults(load, saved):
+    with pytest.raises(RulesError, match="is empty"):
+        load(saved)
+
+
 def test_no_file_means_the_defaults_unless_one_was_meant(tmp_path):
     rules = load_rules(tmp_path / "absent")
     assert (rules.batch_size, rules.removal_share, rules.all) == (25, 0.4, [])
@@ -295,7 +304,7 @@ def test_adding_a_rule_leaves_the_rest_as_it_is(load, tmp_path, name):
 
 
 @pytest.mark.parametrize(
-    "start", ["", "Archive\n---", "## Archive <!-- a\nb -->\n", "## Notes\nHi."]
+    "start", ["# Rules", "Archive\n---", "## Archive <!-- a\nb -->\n", "## Notes\nHi."]
 )
 def test_text_from_mail_cannot_add_a_second_rule(load, tmp_path, start):
     load(start)

@@ -175,11 +175,21 @@ async def test_the_share_counts_the_whole_plan_against_the_whole_inbox(inbox):
     assert "would stop" in (await inbox.run(is_dry=True)).as_text()
     said = (await inbox.run("share")).as_text()
     assert "5 of the inbox's 11" in said
+    assert "`mailhold triage --account support --force`" in said
     assert "Subject: sign" in said
     assert len(inbox.held_in()) == 11
     inbox.fill(letter("hello5"), letter("hello6"))
     assert (await inbox.run()).as_text() == ""
     assert len(inbox.held_in()) == 8
+
+
+async def test_one_forced_run_as_advised_clears_a_cluttered_inbox(inbox):
+    inbox.rules("## Account\n- batch size: 4\n")
+    inbox.fill(*(promo(f"p{n}") for n in range(9)))
+    [batch] = re.findall(r"--batch (\d+) --force", (await inbox.run("share")).as_text())
+    report = await inbox.run(batch=int(batch), is_forced=True)
+    assert f"undo --run {report.run_id}" in report.as_text()
+    assert inbox.held_in() == []
 
 
 async def test_force_does_not_lift_the_hourly_limit(inbox):

@@ -78,7 +78,7 @@ def test_no_file_holds_a_credential(tmp_path, text, secret):
 def test_templates_hold_no_rule_and_never_replace_a_file(tmp_path):
     assert len(files.write_templates(tmp_path, ACCOUNT)) == 4
     fresh = load_rules(tmp_path)
-    assert (fresh.all, fresh.guidance, fresh.display_name) == ([], (), "work")
+    assert (fresh.all, fresh.guidance) == ([], ())
     add_rule(tmp_path, "keep", "sender", "pat@x.test")
     assert files.write_templates(tmp_path, ACCOUNT) == []
     assert len(load_rules(tmp_path).keep) == 1

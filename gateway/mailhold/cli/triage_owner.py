@@ -143,7 +143,7 @@ def accept(ctx: typer.Context, proposal: ProposalId, as_json: Json = False) -> N
     if as_json:
         screen.print_json({"id": proposal, "status": "approved", "line": rule.line})
     else:
-        screen.say(f"Added: {rule.action} {rule}. It holds for mail that is still to be decided.")
+        screen.say(f"Added: {rule.action} {rule}. It holds from the next run.")
 
 
 def decline(ctx: typer.Context, proposal: ProposalId, as_json: Json = False) -> None:

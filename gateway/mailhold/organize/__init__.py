@@ -5,7 +5,7 @@ Each change is looked up on the server before it counts, and is then put in the 
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Collection, Sequence
 
 from mailhold import imap
 from mailhold.config import Access, Account
@@ -29,13 +29,21 @@ class Organizer:
         self._link = link
 
     async def move(
-        self, mails: Sequence[StoredMail], box: str, *, by: str, limit: RemovalLimit
+        self,
+        mails: Sequence[StoredMail],
+        box: str,
+        *,
+        by: str,
+        limit: RemovalLimit,
+        only_from: str | None = None,
+        sparing: Collection[str] = (),
     ) -> Failures:
         """`box` is `inbox`, `archive`, `quarantine` or a folder's name.
 
+        Mail that is not in the folder `only_from` stays, as does mail with a flag in `sparing`.
         Raises `Refused`, with none of them moved, past the limit or if no safe way exists.
         """
-        return await moving.move(self._link, mails, box, by, limit)
+        return await moving.move(self._link, mails, box, by, limit, only_from, sparing)
 
     async def flag(self, mails: Sequence[StoredMail], flag: Flag, value: bool) -> Failures:
         return await flagging.flag(self._link, mails, flag, value)

@@ -17,6 +17,7 @@ from mailhold.store.messages import StoredMail
 Failures: TypeAlias = dict[str, str]
 
 NOT_THERE = "It is no longer where it was last seen. If it was just moved, try again shortly."
+SPARED = "It has a flag that keeps it where it is."
 _BYTES_AT_ONCE = 32 * 2**20
 
 

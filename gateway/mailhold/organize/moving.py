@@ -11,7 +11,7 @@ from mailhold import imap
 from mailhold.errors import Refused
 from mailhold.organize.destinations import folder_for
 from mailhold.organize.limit import RemovalLimit
-from mailhold.organize.link import NOT_THERE, Failures, Link
+from mailhold.organize.link import NOT_THERE, SPARED, Failures, Link
 from mailhold.organize.places import INBOX, Place, by_folder, places_of
 from mailhold.store import Tx, folders, locations, messages, moves
 from mailhold.store.locations import Flags
@@ -28,7 +28,13 @@ class _Copies:
 
 
 async def move(
-    link: Link, mails: Sequence[StoredMail], box: str, by: str, limit: RemovalLimit
+    link: Link,
+    mails: Sequence[StoredMail],
+    box: str,
+    by: str,
+    limit: RemovalLimit,
+    only_from: str | None,
+    sparing: Collection[str],
 ) -> Failures:
     account, listed = link.account.name, await link.session.folders()
     target = folder_for(link.account, listed, box)
@@ -43,6 +49,7 @@ async def move(
     failures = {mail.ref: earlier[mail.ref] for mail in mails if mail.ref in stuck}
     mails = [mail for mail in mails if mail.ref not in stuck]
     places = await link.store.read(places_of, account, mails)
+    places = {ref: [at for at in places[ref] if only_from in (None, at.folder)] for ref in places}
     failures |= {ref: NOT_THERE for ref in places if not places[ref]}
     plan = by_folder(
         (place, mail)
@@ -63,7 +70,9 @@ async def move(
         refs = {mail.ref for mail in expected.values()}
         failures |= dict.fromkeys(refs, NOT_THERE)
         try:
-            await _ask(link, expected, source, target, by, _keeps_all(listed, source))
+            only_copy = _keeps_all(listed, source)
+            spared = await _ask(link, expected, source, target, by, only_copy, sparing)
+            failures |= dict.fromkeys(spared, SPARED)
         except imap.CommandRefused as error:
             failures |= dict.fromkeys(refs, str(error))
     # Only the look counts: a refused MOVE may have moved some, and an accepted one none.
@@ -88,9 +97,14 @@ async def _ask(
     target: str,
     by: str,
     only_copy: bool,
-) -> None:
+    sparing: Collection[str],
+) -> set[str]:
+    """Returns the refs that were spared."""
     status = await link.session.status(target)
-    if present := await link.open(source, expected):
+    present = await link.open(source, expected)
+    entries = await link.session.describe(list(present)) if sparing else []
+    spared = {present[e.uid].ref for e in entries if any(f.lower() in e.flags for f in sparing)}
+    if present := {uid: mail for uid, mail in present.items() if mail.ref not in spared}:
         await link.store.write(
             moves.begin,
             {mail.ref for mail in present.values()},
@@ -103,6 +117,7 @@ async def _ask(
         )
         ask = link.editor.move if link.editor.can_move and not only_copy else link.editor.copy
         await ask(present, target)
+    return spared
 
 
 async def _finish(link: Link, listed: Sequence[imap.Folder]) -> Failures:

@@ -30,10 +30,20 @@ def places_of(tx: Tx, account: str, mails: Sequence[StoredMail]) -> dict[str, li
             Place(at.folder, followed[at.folder].uidvalidity, at.uid)
             for at in seen[mail.position].locations
         ]
-        if (move := moved.get(mail.ref)) and move.target not in followed:
-            places.insert(0, Place(move.target, move.uidvalidity, move.uid))
+        if move := moved.get(mail.ref):
+            put = Place(move.target, move.uidvalidity, move.uid)
+            if move.target not in followed:
+                places.insert(0, put)
+            elif not places and _awaits_a_sync(put, followed[move.target]):
+                places.append(put)
         found[mail.ref] = sorted(places, key=lambda place: place.folder != INBOX)
     return found
+
+
+def _awaits_a_sync(place: Place, folder: folders.Folder) -> bool:
+    """A folder's first sync passes over old mail, even if we have only just put it there."""
+    is_left = folder.has_backlog and place.uid <= folder.left_to
+    return is_left and place.uidvalidity == folder.uidvalidity
 
 
 def by_folder(pairs: Iterable[tuple[Place, StoredMail]]) -> dict[str, dict[Place, StoredMail]]:

@@ -41,8 +41,10 @@ def against_an_empty_scan(on_server: int, listed: int, withheld: int) -> Tripped
     return Tripped(Breaker.SCAN, f"{why} Look at the inbox in your mail program.")
 
 
-def by_size(rules: Rules, plan: Sequence[Decision], inbox_size: int) -> Tripped | None:
-    """The two that the owner may lift for one run."""
+def by_size(
+    rules: Rules, plan: Sequence[Decision], inbox_size: int, command: str
+) -> Tripped | None:
+    """The two that the owner may lift for one run, by adding a flag to `command`."""
     if len(plan) > rules.batch_size:
         return Tripped(
             Breaker.BATCH,
@@ -56,8 +58,9 @@ def by_size(rules: Rules, plan: Sequence[Decision], inbox_size: int) -> Tripped 
         return Tripped(
             Breaker.SHARE,
             f"{leaving:,} of the inbox's {inbox_size:,} mails would leave it, and the limit is "
-            f"{most:,} ({rules.removal_share:.0%}). See them with `mailhold triage --dry-run`. "
-            "If that is right, run `mailhold triage --force`.",
+            f"{most:,} ({rules.removal_share:.0%}). That is usual at a first clean-up or after a "
+            f"new rule. See the list with `{command} --dry-run`. If it is right, run "
+            f"`{command} --force` once. All of it can be undone.",
         )
     return None
 

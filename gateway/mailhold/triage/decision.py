@@ -10,9 +10,7 @@ from mailhold.message.model import Kind
 from mailhold.triage import gate, wording
 from mailhold.triage.classifier import Classification, Verdict, classify
 from mailhold.triage.patterns import comparable_address, comparable_subject
-from mailhold.triage.values import Action, Decision, Facts, Failure, Rule, RuleList, Rules, Stage
-
-__all__ = ["Action", "Decision", "Facts", "Failure", "Stage", "decide", "decide_unread"]
+from mailhold.triage.values import Action, Decision, Facts, Rule, RuleList, Rules, Stage
 
 _OPEN = True
 _FINAL = False
@@ -86,6 +84,8 @@ def _by_headers(rules: Rules, facts: Facts, headers: Classification) -> tuple[De
         doubt = "it is an answer to mail of yours"
     elif message.references:
         doubt = "it is a reply"
+    elif message.sender and rules.keep.has_domain_above(comparable_address(message.sender.address)):
+        doubt = "it comes from a subdomain of a domain that you keep"
     elif message.problem:
         doubt = "not all of it could be read"
     elif wording.is_alert(message):
@@ -99,10 +99,12 @@ def _by_headers(rules: Rules, facts: Facts, headers: Classification) -> tuple[De
 def _removal(decision: Decision, facts: Facts) -> Decision:
     """The one way out of the inbox."""
     if facts.has_replied or facts.has_owners_mail:
-        objection = "you have written in its thread"
-    elif facts.has_obligation:
-        objection = "its thread has an open obligation"
-    else:
-        return decision
+        return kept_instead(decision, "you have written in its thread")
+    if facts.has_obligation:
+        return kept_instead(decision, "its thread has an open obligation")
+    return decision
+
+
+def kept_instead(decision: Decision, objection: str) -> Decision:
     reason = f"{decision.reason} It stays, since {objection}."
-    return Decision(Action.KEEP, Stage.SAFEGUARD, reason, decision.rule)
+    return Decision(Action.KEEP, Stage.SAFEGUARD, reason, decision.rule, decision.signal)

@@ -10,7 +10,8 @@ from mailhold.store import Tx, locations, messages
 from mailhold.store.locations import Flags
 from mailhold.store.obligations import rows as obligations
 from mailhold.store.triage import inbox
-from mailhold.triage.values import Action, Decision, Facts, Stage
+from mailhold.triage.decision import kept_instead
+from mailhold.triage.values import Decision, Facts
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,8 +23,7 @@ class Known:
         """The owner's own flag outranks any rule."""
         if not (self.is_flagged and decision.action.removes):
             return decision
-        reason = f"{decision.reason} It stays, since you flagged it."
-        return Decision(Action.KEEP, Stage.SAFEGUARD, reason, decision.rule, decision.signal)
+        return kept_instead(decision, "you flagged it")
 
 
 def gather(tx: Tx, account: Account, refs: Collection[str]) -> dict[str, Known]:

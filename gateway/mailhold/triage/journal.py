@@ -44,7 +44,7 @@ def _log_rows(tx: Tx, settings: Settings, account: str) -> list[files.LogEntry]:
 
 
 def _verification(entry: Entry) -> str:
-    if not entry.changes_mailbox or entry.state in (State.ADVISED, State.WAITING):
+    if not entry.changes_mailbox or entry.state in (State.ADVISED, State.WAITING, State.REOPENED):
         return "nothing changed"
     return "not yet" if entry.state in (State.PLANNED, State.UNDOING) else "verified"
 

@@ -31,8 +31,12 @@ class Observation:
         return f"{self.pattern}: {counted(self.times, 'mail')}."
 
 
-def learn(tx: Tx, account: str, rules: Rules) -> None:
+def note_corrections(tx: Tx, account: str) -> None:
     ledger.mark(tx, [entry.ref for entry in inbox.came_back(tx, account)], State.CORRECTED)
+
+
+def learn(tx: Tx, account: str, rules: Rules) -> None:
+    note_corrections(tx, account)
     proposed = {(each.sender, each.action) for each in proposals.of_account(tx, account)}
     candidates = [
         seen

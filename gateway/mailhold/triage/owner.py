@@ -14,7 +14,7 @@ from mailhold.store.triage.proposals import Proposal, Status
 from mailhold.store.triage.runs import Run
 from mailhold.store.triage.standing import Standing
 from mailhold.triage import files, journal, learning, scanning
-from mailhold.triage.acting import Hands
+from mailhold.triage.acting import Hands, moved_on
 from mailhold.triage.rules import add_rule, load_rules
 from mailhold.triage.run import turn_of
 from mailhold.triage.showing import Shown, outcome_of, show
@@ -22,6 +22,7 @@ from mailhold.triage.values import Action, Field, Rule
 
 _MOST_NUMBER = 2**31
 _MOST_ATTENTION = 100
+_MOVED_ON = "It is no longer where triage put it. To fetch it anyway, undo it by its ref."
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,8 +108,12 @@ class OwnerTriage:
             hands = Hands(settings, store, account)
             await scanning.sync(settings, store, account)
             await hands.finish()
+            await store.write(learning.note_corrections, name)
             now = (await store.read(ledger.by_refs, refs)).values()
-            failures = await hands.take_back([entry for entry in now if entry.state is State.DONE])
+            done = [entry for entry in now if entry.state is State.DONE]
+            elsewhere = set() if is_correction else await store.read(moved_on, name, done)
+            failures = dict.fromkeys(elsewhere, _MOVED_ON)
+            failures |= await hands.take_back([e for e in done if e.ref not in elsewhere])
             undone = await store.write(_note_undo, refs, by, is_correction)
             await journal.write_log(settings, store, name)
             await self._learn(name)

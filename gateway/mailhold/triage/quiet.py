@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from mailhold.config import Access, Settings
 from mailhold.store import Tx
-from mailhold.store.triage import inbox, ledger
+from mailhold.store.triage import inbox, ledger, standing
 from mailhold.store.triage.ledger import State
 from mailhold.triage.decision import decide_unread
 from mailhold.triage.files import folder_of
@@ -18,7 +18,7 @@ def no_news(tx: Tx, settings: Settings, refs: Collection[str], arrival: int) -> 
     `arrival` is the newest event that the agent's notifier has dealt with.
     """
     entries = ledger.by_refs(tx, refs)
-    left = {ref for ref, entry in entries.items() if entry.state is State.DONE}
+    left = {ref for ref, entry in entries.items() if entry.state in (State.DONE, State.REOPENED)}
     leaving = {ref for ref, e in entries.items() if e.state is State.PLANNED and e.action.removes}
     unseen = [ref for ref in refs if ref not in entries]
     return (left - inbox.arrived_after(tx, left, arrival)) | leaving | _due(tx, settings, unseen)
@@ -27,7 +27,8 @@ def no_news(tx: Tx, settings: Settings, refs: Collection[str], arrival: int) -> 
 def _due(tx: Tx, settings: Settings, refs: Collection[str]) -> set[str]:
     due: set[str] = set()
     for account in settings.triaged_accounts if settings.triage.every_minutes and refs else ():
-        if account.access is not Access.ORGANIZE:
+        # While runs fail, nothing is about to be filed.
+        if account.access is not Access.ORGANIZE or standing.get(tx, account.name).problem:
             continue
         try:
             rules = load_rules(folder_of(settings, account.name))

@@ -23,6 +23,7 @@ _HARMLESS = {"[": "⟦", ":": "∶"}
 class Report:
     account: str
     is_dry: bool = False
+    is_forced: bool = False
     run_id: int | None = None
     stop: Tripped | None = None
     # What would have stopped a run that may change the mailbox.
@@ -74,6 +75,9 @@ class Report:
             yield self._heading(title) + _listed(self.would_move, most, with_action=True)
             if not self.is_dry:
                 yield line("Nothing was changed. Triage moves mail only with `access: organize`.")
+        if moved := self._forced_moves():
+            how = line(f"To undo that: `mailhold triage undo --run {self.run_id}`")
+            yield self._heading(f"{counted(moved, 'mail')} moved") + how
         if self.would_stop:
             yield line("A run that moves mail would stop: ", _said(str(self.would_stop)))
         if self.old_flags:
@@ -90,6 +94,11 @@ class Report:
                 *_rest(self.proposals, most),
                 *line("Decide on the Triage page, or with `mailhold triage accept ID`."),
             )
+
+    def _forced_moves(self) -> int:
+        """Whoever forces a run is watching, and silence would look as if nothing had happened."""
+        moved = (each.entry.action.removes and each.can_be_undone for each in self.decided)
+        return sum(moved) if self.is_forced else 0
 
     def _heading(self, title: str) -> Text:
         return line(strong(f"{self.account}: {title}"))

@@ -13,8 +13,6 @@ from mailhold.triage.rules_document import Document, read_document
 from mailhold.triage.sections import Section
 from mailhold.triage.values import Action, Field, Rule, Rules
 
-__all__ = ["RULES_FILE", "Field", "Rule", "Rules", "RulesError", "add_rule", "load_rules"]
-
 RULES_FILE = "rules.md"
 MAX_BYTES = 1024 * 1024
 MAX_LINE_CHARACTERS = 2000
@@ -38,8 +36,13 @@ class RulesError(Refused):
 
 def load_rules(folder: Path) -> Rules:
     """With no rules.md, the defaults."""
+    return load_with_text(folder)[0]
+
+
+def load_with_text(folder: Path) -> tuple[Rules, str]:
     path = folder / RULES_FILE
-    return _document(path, _read(path)[0]).rules
+    text = _read(path)[0]
+    return _document(path, text).rules, text.removeprefix("\ufeff")
 
 
 def add_rule(
@@ -53,23 +56,20 @@ def add_rule(
     with disk.locked(folder):
         text, encoding = _read(path)
         before = _document(path, text)
-        if same := [rule for rule in before.rules.all if _meaning(rule) == wanted]:
+        if same := [rule for rule in before.rules.all if rule.meaning == wanted]:
             return same[0]
         text = _inserted(text, before, section, bullet)
         try:
             after = _document(path, text).rules.all
         except RulesError:
             after = []
-        if sorted(map(_meaning, after)) != sorted([wanted, *map(_meaning, before.rules.all)]):
+        meant = [wanted, *(rule.meaning for rule in before.rules.all)]
+        if sorted(rule.meaning for rule in after) != sorted(meant):
             raise Refused(
                 f"That rule would not read back as it is meant. Add it to {path} by hand."
             )
         disk.replace(path, text.encode(encoding))
-    return next(rule for rule in after if _meaning(rule) == wanted)
-
-
-def _meaning(rule: Rule) -> tuple[Action, Field, str]:
-    return rule.action, rule.field, rule.pattern
+    return next(rule for rule in after if rule.meaning == wanted)
 
 
 def _comparable(field: Field, pattern: str) -> str:
@@ -135,6 +135,11 @@ def _read(path: Path) -> tuple[str, str]:
     if "\0" in text:
         number = len(LINE_BREAK.split(text.partition("\0")[0]))
         raise RulesError(f"{path}, line {number}: this is not UTF-8. Save the file as UTF-8 text.")
+    if not text.removeprefix("\ufeff").strip():
+        raise RulesError(
+            f"{path} is empty, as after a save that failed. Put your rules back. "
+            "To start afresh, delete it and run `mailhold triage init`."
+        )
     return text, encoding
 
 

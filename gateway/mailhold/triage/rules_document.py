@@ -17,6 +17,12 @@ _MAKES_AN_EXCEPTION = re.compile(
     r"\b(?:keep|leave|stay|flag|never|not|except\w*|unless|but|only|allow\w*)\b|n['’]t\b",
     re.IGNORECASE,
 )
+# A label that has any other word may be meant to keep what stands under it.
+_WORD_FOR_CLUTTER = re.compile(
+    r"(?:archive|quarantine|unsubscribe|file|spam|junk|clutter|ad|advertising|marketing|promo"
+    r"|promotion|newsletter|notification|receipt|shop|shopping|social|list|sender|domain|subject"
+    r"|these|this|mail|from|and|to|by|the|go)s?"
+)
 _GIVES_AN_ORDER = re.compile(
     r"\W*(?:(?:please|also|always) )*(?:(?:keep|flag|leave) (?!rules|this|it\b)"
     r"|(?:never|do not|don.?t) (?:archive|move|quarantine|remove|touch|file))",
@@ -51,6 +57,8 @@ class _Reader:
         self._previous_rule: Line | None = None
         # The line on which a sentence would go on.
         self._sentence_goes_on_at = 0
+        # Words in a section that removes mail, which the next rule would stand under.
+        self._label: Line | None = None
         self._rules: list[Rule] = []
         self._settings: dict[str, Any] = {}
         self._guidance: list[str] = []
@@ -85,7 +93,7 @@ class _Reader:
         if (syntax.names_a_field(text) and not self._section) or ("@" in text and not is_title):
             raise ValueError("this rule is a heading. To turn it off, put <!-- --> around it.")
         self._strange = None if self._section or is_title else heading
-        self._previous_rule = None
+        self._previous_rule = self._label = None
 
     def _read(self, line: Line) -> None:
         text, section = line.text, self._section
@@ -154,6 +162,12 @@ class _Reader:
             raise ValueError(
                 "rules cannot be nested or combined. Start it at the line's beginning."
             )
+        if self._label:
+            raise Unreadable(
+                self._label.number,
+                f"these words start no new section, so line {line.number} would {action} mail. "
+                "If that is meant, put <!-- --> around them. If not, move it under Keep first.",
+            )
         typed = syntax.read_rule(line.text, action, default)
         self._rules += [
             Rule(action, field, pattern, line.number, typed.reason, section is Section.UNSUBSCRIBE)
@@ -171,6 +185,10 @@ class _Reader:
                     "this reads as an exception, which a rule cannot have. Put what must stay "
                     "under Keep first, and put <!-- --> around a remark."
                 )
+            # Only a sentence straight under the heading is surely about the whole section.
+            is_label = self._previous_rule or text.rstrip("*_").endswith(":")
+            if is_label and not all(map(_WORD_FOR_CLUTTER.fullmatch, _words(text))):
+                self._label = self._label or line
         elif _GIVES_AN_ORDER.match(text) and not text.endswith(":"):
             raise ValueError(
                 "a sentence is not a rule. Write a bullet with sender:, domain: or subject:, "
@@ -179,6 +197,10 @@ class _Reader:
         elif section is Section.KEEP_SUBJECTS and (words := comparable_subject(text.rstrip("."))):
             # A subject can be a whole sentence, and a remark taken for one does no harm.
             self._rules.append(Rule(Action.KEEP, Field.SUBJECT, words, line.number))
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", text.lower()) or [text]
 
 
 def _is_plain(line: Line) -> bool:

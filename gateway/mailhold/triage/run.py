@@ -13,15 +13,17 @@ from mailhold.errors import MailholdError, Refused
 from mailhold.store import Store
 from mailhold.store.triage import standing
 from mailhold.store.triage.ledger import State
-from mailhold.triage import breakers, files, journal, learning, planning, scanning, telling
+from mailhold.triage import breakers, edits, files, journal, learning, planning, scanning, telling
 from mailhold.triage.acting import Hands
 from mailhold.triage.breakers import Breaker, Tripped
 from mailhold.triage.report import Report
-from mailhold.triage.rules import load_rules
+from mailhold.triage.rules import load_with_text
 from mailhold.triage.showing import show
 from mailhold.triage.values import Action, Decision, Rules
 
 log = structlog.get_logger()
+
+_MOST_BATCH = 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +31,7 @@ class Options:
     is_dry: bool = False
     # Instead of the batch size in rules.md, which is still its limit.
     batch: int | None = None
-    # Lifts the limits on the batch and on the share of the inbox.
+    # Lifts the limits on the batch and on the share of the inbox, and accepts a shorter rules.md.
     is_forced: bool = False
 
 
@@ -52,7 +54,7 @@ class Triage:
     ) -> Report:
         """A failure is in the report. Nothing counts as told until `deliver` has returned."""
         options, store, name = options or Options(), self._store, account.name
-        report = Report(name, options.is_dry)
+        report = Report(name, options.is_dry, options.is_forced)
         async with contextlib.AsyncExitStack() as stack:
             is_real = False
             with _failures_into(report):
@@ -75,7 +77,7 @@ class Triage:
 
     async def _work(self, account: Account, options: Options, report: Report) -> None:
         store, name = self._store, account.name
-        rules = load_rules(files.folder_of(self._settings, name))
+        rules, edit = await self._rules(name, options)
         most, hands = options.batch or rules.batch_size, Hands(self._settings, store, account)
         await scanning.sync(self._settings, store, account, older=most)
         doubt = await store.read(scanning.doubt, name)
@@ -83,7 +85,10 @@ class Triage:
             await hands.finish()
             await store.write(learning.learn, name, rules)
             await store.write(learning.bring_up_old_flags, name)
-        batch = await store.read(scanning.next_batch, account, most, options.is_dry)
+        reopened = await store.read(edits.concerned, account, edit) if edit else []
+        if edit and not options.is_dry:
+            await store.write(edits.take_up, name, edit, reopened)
+        batch = await store.read(scanning.next_batch, account, most, options.is_dry, reopened)
         if not batch.uids:
             report.stop = doubt
             return
@@ -110,6 +115,14 @@ class Triage:
             raise Tripped(stop.breaker, f"Nothing was moved. {stop}")
         report.stop = breakers.by_silence(decisions)
 
+    async def _rules(self, account: str, options: Options) -> tuple[Rules, edits.Edit | None]:
+        folder = files.folder_of(self._settings, account)
+        rules, text = load_with_text(folder)
+        edit = await self._store.read(edits.since_last_run, account, rules, text)
+        if edit and not options.is_forced:
+            edit.require_whole(folder)
+        return rules, edit
+
     async def _by_size(
         self,
         account: Account,
@@ -119,7 +132,13 @@ class Triage:
         inbox_size: int,
         options: Options,
     ) -> Tripped | None:
-        if not options.is_forced and (tripped := breakers.by_size(rules, plan, inbox_size)):
+        command = f"mailhold triage --account {account.name}"
+        if len(plan) >= rules.batch_size:
+            # More may be waiting, and would trip the next run too.
+            whole = min(inbox_size, hands.limit.per_hour, _MOST_BATCH)
+            command += f" --batch {max(whole, len(plan))}"
+        tripped = breakers.by_size(rules, plan, inbox_size, command)
+        if tripped and not options.is_forced:
             return tripped
         if leaving := sum(decision.action.removes for decision in plan):
             try:

@@ -1,5 +1,6 @@
 """Syncs an account, and lists the batch of its inbox that a run will decide."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mailhold.config import Access, Account, Settings
@@ -38,11 +39,11 @@ def doubt(tx: Tx, account: str) -> Tripped | None:
     return breakers.against_an_empty_scan(folder.size, listed, withheld)
 
 
-def next_batch(tx: Tx, account: Account, most: int, is_dry: bool) -> Batch:
+def next_batch(tx: Tx, account: Account, most: int, is_dry: bool, also: Sequence[str]) -> Batch:
     folder = folders.of_account(tx, account.name)[INBOX]
-    again = [State.WAITING]
+    again = [State.WAITING, State.REOPENED]
     if is_dry or account.access is Access.ORGANIZE:
         again.append(State.ADVISED)
-    uids = inbox.unhandled(tx, account.name, again, most)
+    uids = inbox.unhandled(tx, account.name, again, also[:most], most)
     known, earlier = gather(tx, account, uids), ledger.by_refs(tx, uids)
     return Batch(folder.size, folder.uidvalidity, uids, known, earlier)

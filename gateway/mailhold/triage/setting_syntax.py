@@ -9,10 +9,11 @@ from mailhold.triage.values import Action
 MAX_BATCH_SIZE = 10_000
 
 _SETTINGS = {
-    "display name": "display_name",
     "batch size": "batch_size",
     "maximum inbox removal percentage per run": "removal_share",
     "promotional action": "promotional_action",
+    # Files from other tools have these two. Here config.yaml says both.
+    "display name": "",
     "alert delivery": "",
 }
 _SHARE = re.compile(r"(\d{1,3}(?:[.,]\d+)?)\s*(%|percent|per cent)?")
@@ -35,9 +36,8 @@ def read_setting(text: str) -> dict[str, object]:
     if label not in _SETTINGS:
         names = ", ".join(_SETTINGS).replace("inbox removal", "inbox-removal")
         raise ValueError(f"this is not a setting. Write `name: value`, with one of: {names}.")
-    name = _SETTINGS[label]
-    if name in ("", "display_name"):
-        return {name: rest.strip(AROUND)} if name else {}
+    if not (name := _SETTINGS[label]):
+        return {}
     value = REMARK.split(rest)[0].strip(AROUND + ".").lower()
     readers = {"batch_size": _size, "removal_share": _share, "promotional_action": _action}
     return {name: readers[name](value)}

@@ -19,8 +19,13 @@ _DONE = {
     Action.ARCHIVE: "archived",
     Action.QUARANTINE: "quarantined",
 }
+_KEPT_UNTIL = {
+    State.WAITING: "kept, until a model can read it",
+    State.REOPENED: "kept, until a coming run applies a new rule",
+}
 _OUTCOMES = {
     State.WAITING: "not {done} yet: the next run decides it again",
+    State.REOPENED: "not {done}: a new rule matches it, and a coming run decides it again",
     State.ADVISED: "would be {done}",
     State.PLANNED: "being {done}: the next run finishes it",
     State.DONE: "{done}",
@@ -71,7 +76,7 @@ class Shown:
 
 def outcome_of(entry: Entry) -> str:
     if entry.action is Action.KEEP:
-        return "kept, until a model can read it" if entry.state is State.WAITING else "kept"
+        return _KEPT_UNTIL.get(entry.state, "kept")
     return _OUTCOMES[entry.state].format(done=_DONE[entry.action])
 
 

@@ -7,6 +7,8 @@ from enum import StrEnum
 
 from mailhold.message.model import Message
 
+_MOST_LABELS = 10
+
 
 class Action(StrEnum):
     KEEP = "keep"
@@ -60,6 +62,10 @@ class Rule:
     reason: str = ""
     # From "Unsubscribe rules": it quarantines, and the owner is told of the sender.
     unsubscribes: bool = False
+
+    @property
+    def meaning(self) -> tuple[Action, Field, str]:
+        return self.action, self.field, self.pattern
 
     def __str__(self) -> str:
         return f"{self.field}: {self.pattern} (rules.md, line {self.line})"
@@ -116,6 +122,11 @@ class RuleList:
         by_sender = self._exact.get((Field.SENDER, address))
         return by_sender or self._exact.get((Field.DOMAIN, address.rpartition("@")[2]))
 
+    def has_domain_above(self, address: str) -> bool:
+        labels = address.rpartition("@")[2].split(".")[-_MOST_LABELS:]
+        above = (".".join(labels[start:]) for start in range(1, len(labels)))
+        return any((Field.DOMAIN, domain) in self._exact for domain in above)
+
     def for_subject(self, subject: str) -> Rule | None:
         return next((rule for rule in self._subjects if rule.pattern in subject), None)
 
@@ -126,7 +137,6 @@ class Rules:
     # Of the whole inbox, from 0 to 1.
     removal_share: float = 0.4
     promotional_action: Action = Action.QUARANTINE
-    display_name: str = ""
     keep: RuleList = field(default_factory=RuleList)
     flag: RuleList = field(default_factory=RuleList)
     # Archive and quarantine.

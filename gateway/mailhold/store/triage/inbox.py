@@ -17,17 +17,30 @@ from mailhold.triage.values import Action
 _INBOX = "INBOX"
 
 
-def unhandled(tx: Tx, account: str, again: Collection[State], most: int) -> dict[str, int]:
-    """By ref, the UID of mail with no entry, or one in a state of `again`. Last come is first."""
+def unhandled(
+    tx: Tx, account: str, again: Collection[State], also: Collection[str], most: int
+) -> dict[str, int]:
+    """By ref, the UID of mail with no entry, one in a state of `again`, or a ref in `also`.
+
+    Last come is first.
+    """
     uid = func.max(locations.c.uid)
     query = (
         select(messages.c.ref, uid)
         .select_from(locations.join(messages).outerjoin(entries, entries.c.ref == messages.c.ref))
         .where(locations.c.account == account, locations.c.folder == _INBOX)
-        .where(entries.c.state.is_(None) | entries.c.state.in_(again))
+        .where(entries.c.state.is_(None) | entries.c.state.in_(again) | entries.c.ref.in_(also))
         .group_by(messages.c.ref)
     )
     return dict(tx.execute(query.order_by(uid.desc()).limit(most)).all())
+
+
+def untouched(tx: Tx, account: str) -> list[Entry]:
+    """Decided mail that neither triage nor the owner has moved, and that triage has not flagged."""
+    is_kept = (entries.c.state == State.DONE) & (entries.c.action == Action.KEEP)
+    is_left = is_kept | (entries.c.state == State.ADVISED)
+    has_stayed = _in_inbox((locations.c.uid == entries.c.uid) | _is_rebuilt(account))
+    return ledger.matching(tx, entries.c.account == account, is_left, has_stayed)
 
 
 def count_withheld(tx: Tx, account: str) -> int:
@@ -39,9 +52,7 @@ def came_back(tx: Tx, account: str) -> list[Entry]:
     """Mail that triage moved away, and that has a new place in the inbox."""
     is_ours = (entries.c.account == account, entries.c.state == State.DONE)
     was_removed = entries.c.action.in_((Action.ARCHIVE, Action.QUARANTINE))
-    uidvalidity = select(folders.c.uidvalidity).filter_by(account=account, name=_INBOX)
-    is_rebuilt = entries.c.uidvalidity != uidvalidity.scalar_subquery()
-    is_back = _in_inbox((locations.c.uid > entries.c.uid) | is_rebuilt)
+    is_back = _in_inbox((locations.c.uid > entries.c.uid) | _is_rebuilt(account))
     return ledger.matching(tx, *is_ours, was_removed, is_back)
 
 
@@ -80,6 +91,11 @@ def arrived_after(tx: Tx, refs: Collection[str], arrival: int) -> set[str]:
     """Those that were offered to agents after the event with that id."""
     newer = (events.c.id > arrival, events.c.refusal.is_(None))
     return set(tx.scalars(select(events.c.ref).where(events.c.ref.in_(refs), *newer)))
+
+
+def _is_rebuilt(account: str) -> ColumnElement[bool]:
+    uidvalidity = select(folders.c.uidvalidity).filter_by(account=account, name=_INBOX)
+    return entries.c.uidvalidity != uidvalidity.scalar_subquery()
 
 
 def _in_inbox(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:

@@ -20,6 +20,8 @@ class State(StrEnum):
     WAITING = "waiting"
     # On a read-only account. A run that may change the mailbox decides it again.
     ADVISED = "advised"
+    # A new rule matches it, so a coming run decides it again.
+    REOPENED = "reopened"
     # The server may have been asked, and the outcome has not been seen.
     PLANNED = "planned"
     DONE = "done"
@@ -76,6 +78,10 @@ def put(tx: Tx, new: Sequence[Entry]) -> None:
 def mark(tx: Tx, refs: Collection[str], state: State, note: str | None = None) -> None:
     changed = {"state": state.value, "note": note, "is_logged": False}
     tx.execute(update(entries).where(entries.c.ref.in_(refs)), changed)
+
+
+def reopen(tx: Tx, refs: Collection[str]) -> None:
+    tx.execute(update(entries).where(entries.c.ref.in_(refs)), {"state": State.REOPENED.value})
 
 
 def unlogged(tx: Tx, account: str) -> list[Entry]:

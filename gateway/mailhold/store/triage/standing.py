@@ -10,6 +10,7 @@ from mailhold.store.database import Tx
 from mailhold.triage.values import Failure
 
 _SCOPE = "triage"
+_RULES_SCOPE = "triage-rules"
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +36,15 @@ _STORED = TypeAdapter(Standing)
 
 def get(tx: Tx, account: str) -> Standing:
     return _STORED.validate_python(facts.get(tx, _SCOPE, account) or {})
+
+
+def rules_text(tx: Tx, account: str) -> str:
+    """rules.md as the last run read it."""
+    return facts.get(tx, _RULES_SCOPE, account) or ""
+
+
+def note_rules_text(tx: Tx, account: str, text: str) -> None:
+    facts.put(tx, _RULES_SCOPE, {account: text})
 
 
 def change(tx: Tx, account: str, **changes: object) -> None:
