@@ -25,6 +25,7 @@ def closed(home):
         doors={"submission": {"port": 9}},
     )
     assert home.store
+    (home.path / "mailhold.db.service.lock").touch(0o644)
     assert [finding.result for finding in check_permissions(home.settings)] == ["ok"]
     return home
 
@@ -95,7 +96,7 @@ def test_an_exposed_listener_is_named_with_its_fix(home, web, doors, fix):
 
 @pytest.mark.parametrize(("host", "result"), [("127.0.0.1", "ok"), ("0.0.0.0", "warning")])
 def test_metrics_off_loopback_are_named(home, host, result):
-    home.configure(metrics={"host": host})
+    home.configure(metrics={"host": host, "token": "a-long-enough-token"})
     _, found = check_listeners(home.settings, is_running=True)
     assert (found.check, found.result) == ("metrics", result)
 

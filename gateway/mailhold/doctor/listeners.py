@@ -20,7 +20,7 @@ def check_listeners(settings: Settings, is_running: bool) -> list[Finding]:
         listeners.append(("The SMTP door", "doors.submission", smtp.host, smtp.port, _smtp(smtp)))
     if metrics := settings.metrics:
         found = _metrics(metrics)
-        listeners.append(("The metrics listener", "metrics", metrics.host, metrics.port, found))
+        listeners.append(("The metrics page", "metrics", metrics.host, metrics.port, found))
     findings = []
     for what, section, host, port, finding in listeners:
         if not is_running and (cause := _why_not(host, port)):

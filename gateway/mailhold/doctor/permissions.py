@@ -84,7 +84,8 @@ def _store_files(settings: Settings) -> list[Path]:
 def _store_copies(settings: Settings) -> Iterator[Path]:
     """Named after the store, or any SQLite file beside it, in the home or one folder down."""
     store = settings.store_path.resolve()
-    yield from (path for path in _inside(store.parent) if path.name.startswith(store.name))
+    named = (path for path in _inside(store.parent) if path.name.startswith(store.name))
+    yield from (path for path in named if path.suffix != ".lock")
     # Closing a file drops this process's locks on it, so the store's own are never opened.
     in_use = [path for path in _store_files(settings) if path.exists()]
     near = [*_inside(settings.home), *(p for sub in _inside(settings.home) for p in _inside(sub))]
