@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
-from sqlalchemy import Engine, Row, select
+from sqlalchemy import Engine, select
 
 from mailhold.message.terms import Field, tag
 from mailhold.outbound.draft import Draft
@@ -174,7 +174,7 @@ def _lowered(lists: list[list[str]]) -> frozenset[str]:
     return frozenset(address.lower() for addresses in lists for address in addresses)
 
 
-def _sketch(row: Row[Any]) -> Sketch:
+def _sketch(row: Sequence[Any]) -> Sketch:
     id, position, ref, identity, account, thread_ref, message_id, at, is_sent, *rest = row
     kind, sender, subject, details = *rest[:3], json.loads(rest[3])
 

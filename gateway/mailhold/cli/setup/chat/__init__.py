@@ -45,7 +45,7 @@ def add_chat(home: Path, name: str, release: Release | None, *, may_ask: bool) -
     if may_ask and not _agrees("Save this?"):
         raise Refused("Nothing was changed.")
     section = {**login.to_write, existing.kind.place_key: found.place, "approvers": approvers}
-    values = {("approvals", name, key): value for key, value in section.items()}
+    values: dict[KeyPath, object] = {("approvals", name, k): v for k, v in section.items()}
     return Change(home, {**routing, **values}, login.files).save()
 
 
