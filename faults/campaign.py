@@ -15,7 +15,7 @@ PATIENCE = 90
 _BURST_SECONDS = 4
 _GENERAL_PER_ROUND = 3
 # A silence is found only by a time limit, so these rounds are slow, and have no other faults.
-_SILENT_EVERY, _FIRST_SILENT = 12, 3
+_SILENT_EVERY = 12
 
 
 @dataclass
@@ -62,6 +62,7 @@ class Campaign:
     def __init__(self, office, seed):
         self.counts, self.misses, self.recoveries = Counter(), 0, []
         self._office, self._dice = office, random.Random(seed)
+        self._next_silent = 0
         self._general, self._incoming, self._outgoing, self._silences = (
             Deck(kinds, self._dice) for kinds in (GENERAL, INCOMING, OUTGOING, SILENCES)
         )
@@ -93,7 +94,8 @@ class Campaign:
         unseen = {deck: len(deck.kinds.keys() - self.counts.keys()) for deck in slots}
         if any(unseen.values()):
             slots = {deck: slots[deck][: unseen[deck]] for deck in slots}
-        elif number % _SILENT_EVERY == _FIRST_SILENT:
+        elif number >= self._next_silent:
+            self._next_silent = number + _SILENT_EVERY
             slots = {self._silences: accounts}
         wanted = [(deck, account) for deck in slots for account in slots[deck]]
         return [(deck, deck.deal(), account) for deck, account in wanted[:most]]
@@ -127,7 +129,7 @@ class Campaign:
     async def _inject(self, scene, deck, kind, account):
         took_effect = await deck.kinds[kind](scene, *filter(None, [account]))
         self._office.record.note(
-            "fault", kind=kind, account=account and account.name, hit=took_effect, at=time.time()
+            "fault", kind=kind, account=account and account.name, hit=took_effect
         )
         if took_effect:
             self.counts[kind] += 1

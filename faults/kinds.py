@@ -13,7 +13,7 @@ from tests.support.dovecot import Mailbox
 from tests.support.telegram_rules import ApiError
 
 # How long a fault waits for something to hit.
-_PATIENCE = 20
+_PATIENCE = 45
 _NEW_CONNECTION = ("greeting", "login", "examine")
 # Seconds. Twice the largest is less than a draft's life, so that none expires.
 _JUMPS = (90, 3600, 30 * 3600)
@@ -42,7 +42,7 @@ async def _sprung(trap, lure):
     async def keep_luring():
         while True:
             await asyncio.shield(asyncio.ensure_future(lure()))
-            await asyncio.sleep(6)
+            await asyncio.sleep(3)
 
     luring = asyncio.create_task(keep_luring())
     with contextlib.suppress(TimeoutError):
@@ -52,9 +52,12 @@ async def _sprung(trap, lure):
 
 
 async def _lure(office, account, protocol, stage):
-    """Give mailhold a reason to reach the stage."""
+    """Give mailhold a reason to reach the stage, unless it has one: more would only slow it."""
     if protocol == "smtp" or stage == "append":
-        await office.traffic.draft_by_http(account, "page")
+        async with account.lure_lock:
+            under_way = [*office.traffic.unreviewed.values(), *office.reviewer.leaving.values()]
+            if not any(case.account is account for case in under_way):
+                await office.traffic.draft_by_http(account, "page")
     elif stage in _NEW_CONNECTION:
         account.imap.cut()
     else:

@@ -34,6 +34,7 @@ class Account:
     room: int
     imap: Tap
     smtp: Tap
+    lure_lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     maildir_lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 

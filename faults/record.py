@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 
 
 class Record:
@@ -12,7 +13,9 @@ class Record:
 
     def note(self, what, **facts):
         """Bytes are kept as Latin-1, which loses none."""
-        line = json.dumps({"what": what, **facts}, default=lambda raw: raw.decode("latin-1"))
+        line = json.dumps(
+            {"what": what, "at": time.time(), **facts}, default=lambda raw: raw.decode("latin-1")
+        )
         with self._mutex:
             self._file.write(line + "\n")
 

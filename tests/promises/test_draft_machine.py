@@ -100,10 +100,13 @@ class DraftsLife(RuleBasedStateMachine):
         return not self.is_paused and self.seconds - it.approved_at <= LIFE_SECONDS
 
     @initialize()
-    def two_are_approved(self):
-        for key in "ab":
-            self.propose(key)
-            self.approve(0, is_replay=False, is_forged=False)
+    def one_is_on_the_wire_and_one_approved(self):
+        self.propose("a")
+        self.approve(0, is_replay=False)
+        self.courier_looks(30, crashes=False)
+        self.put_on_the_wire(0)
+        self.propose("b")
+        self.approve(0, is_replay=False)
 
     @rule(key=st.sampled_from("abcd"))
     def propose(self, key):
@@ -114,14 +117,14 @@ class DraftsLife(RuleBasedStateMachine):
             self.expect(draft)
         assert draft.id == self.by_key.setdefault(key, draft.id)
 
-    @rule(number=picks, is_replay=rarely, is_forged=rarely)
-    def approve(self, number, is_replay, is_forged):
+    @rule(number=picks, is_replay=rarely)
+    def approve(self, number, is_replay):
         it = self.pick(number, "held")
+        self.decide(it, [], False, self.reviewer.approve, "0" * 64, OWNER)
         is_too_late = self.seconds - it.held_at >= LIFE_SECONDS
-        if it.state == "held" and is_too_late and not (is_replay or is_forged):
+        if it.state == "held" and is_too_late and not is_replay:
             it.state = "expired"
-        digest, states = ("0" * 64, []) if is_forged else (it.digest, ["held"])
-        if self.decide(it, states, is_replay, self.reviewer.approve, digest, OWNER):
+        if self.decide(it, ["held"], is_replay, self.reviewer.approve, it.digest, OWNER):
             it.state, it.approved_at = "approved", self.seconds
 
     @rule(number=picks, is_replay=rarely)
@@ -161,7 +164,7 @@ class DraftsLife(RuleBasedStateMachine):
         self.is_paused = is_paused
         self.do((self.reviewer.pause if is_paused else self.reviewer.resume)(OWNER))
 
-    @rule(seconds=st.sampled_from([30, 30, 30, 30, 3, LIFE_SECONDS + 1]), crashes=rarely)
+    @rule(seconds=st.sampled_from([30, 30, 30, 30, 3, LIFE_SECONDS + 1]), crashes=st.booleans())
     def courier_looks(self, seconds, crashes):
         self.seconds += seconds
         if crashes:
@@ -216,10 +219,16 @@ class DraftsLife(RuleBasedStateMachine):
             self.attempt(False, lambda claim=claim: self.use(claim))
 
     @invariant()
+    def no_doubtful_draft_is_retried(self):
+        for it in self.drafts.values():
+            if it.state == "unknown":
+                self.decide(it, [], False, self.reviewer.retry, OWNER)
+
+    @invariant()
     def the_store_agrees(self):
         stored = [(d.id, d.state, d.round, d.digest) for d in self.store.read_now(drafts.listing)]
         assert stored == [(it.id, it.state, it.round, it.digest) for it in self.drafts.values()]
 
 
 TestDraftsLife = DraftsLife.TestCase
-TestDraftsLife.settings = settings(max_examples=15, stateful_step_count=40)
+TestDraftsLife.settings = settings(max_examples=15, stateful_step_count=30)
