@@ -80,6 +80,8 @@ service anvil {{
 }}
 service imap-login {{
   chroot =
+  # One process for all logins. Starting one for each costs more than the login.
+  service_count = 0
   inet_listener imap {{
     port = {imap_port}
   }}

@@ -1,5 +1,6 @@
 """An inbox on Dovecot under triage, with a wire that can be cut at any command."""
 
+import imaplib
 import re
 
 import pytest
@@ -31,6 +32,18 @@ def promo(subject, sender="deals@ads.test", **options):
 
 def receipt(subject):
     return letter(subject, sender="receipts@shop.test")
+
+
+def _held(imap, folder):
+    status, [count] = imap.select(folder, readonly=True)
+    if status != "OK" or count == b"0":
+        return []
+    held = []
+    for part in imap.fetch("1:*", "(FLAGS BODY.PEEK[HEADER])")[1]:
+        if isinstance(part, tuple):
+            flags = sorted(set(imaplib.ParseFlags(part[0])) - {b"\\Recent"})
+            held.append(b" ".join([re.search(rb"Subject: (\w+)", part[1])[1], *flags]).decode())
+    return sorted(held)
 
 
 class Wire(ScriptedImap):
@@ -108,15 +121,11 @@ class Inbox(Archive):
     def held_in(self, folder="INBOX"):
         """Each mail's subject, followed by its flags."""
         with self.mailbox.client() as imap:
-            if imap.select(folder, readonly=True)[0] != "OK":
-                return []
-        return sorted(
-            " ".join([re.search(rb"Subject: (\w+)", raw)[1].decode(), *sorted(flags)])
-            for raw, flags in self.mailbox.messages(folder)
-        )
+            return _held(imap, folder)
 
     def everything(self):
-        return self.held_in(), self.held_in("Archive"), self.held_in(QUARANTINE)
+        with self.mailbox.client() as imap:
+            return tuple(_held(imap, folder) for folder in ("INBOX", "Archive", QUARANTINE))
 
     async def run(self, stops=None, **options):
         """`stops` is the breaker that is expected to trip, or `...` for whichever or none."""

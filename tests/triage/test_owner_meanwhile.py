@@ -66,7 +66,8 @@ async def test_undoing_a_run_respects_what_the_owner_has_done_since(inbox):
     inbox.mailbox.move(1, QUARANTINE, "INBOX")
     inbox.mailbox.move(2, QUARANTINE, "Archive")
     undone = await inbox.owner.undo_run(run_id, "owner")
-    assert list(undone.failures) == [filed := inbox.mail("filed").ref]
+    filed = inbox.mail("filed").ref
+    assert list(undone.failures) == [filed]
     assert inbox.everything() == (["back", "copied", "old"], ["copied", "filed"], [])
     assert [each.sender for each in await inbox.owner.proposals()] == ["liked@ads.test"]
     await inbox.owner.undo_mail(filed, "owner")
