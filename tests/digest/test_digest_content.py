@@ -8,6 +8,7 @@ from selectolax.lexbor import LexborHTMLParser
 from mailhold.errors import SettingsError
 from mailhold.followups.digest import forms, summary
 from mailhold.followups.digest.quoting import quote_of
+from mailhold.followups.digest_mark import new_digest_id
 from mailhold.followups.dossiers.suggesting import suggest
 from mailhold.message.model import Message
 from mailhold.model import Models
@@ -128,6 +129,26 @@ async def test_a_signature_is_pending_until_its_document_is_done(home, sender, a
     assert subjects(await preview(home))["signatures"] == [f"Reminder: {asks}"]
     comes(home, ends, sender=sender, ago=2)
     assert "signatures" not in subjects(await preview(home))
+
+
+async def test_a_request_to_sign_hides_nothing_else_in_its_thread(home):
+    comes(home, "Lease", "Can you confirm the rent?", ago=4, message_id="<1@customer.test>")
+    joining = {"In-Reply-To": "<1@customer.test>"}
+    comes(home, "Please DocuSign: Lease", sender="dse@docusign.net", ago=3, headers=joining)
+    [section] = (await preview(home)).sections
+    assert (section.name, section.items[0].more) == ("owed", ("Asks for your signature",))
+
+
+async def test_the_owners_noise_is_no_news_and_a_digest_is_not_left_unanswered(home):
+    home.configure(loops={"noise": ["@shop.test"]})
+    comes(home, sender="jo@shop.test")
+    marked = {
+        "message_id": new_digest_id("a.test"),
+        "headers": {"Auto-Submitted": "auto-generated"},
+    }
+    comes(home, "Digest", sender=home.address, **marked)
+    assert [it.mail.message.subject for it in await home.reviewer.unanswered()] == ["Question"]
+    assert not (await preview(home)).has_news
 
 
 async def test_a_forged_request_to_sign_is_not_vouched_for(home):

@@ -29,7 +29,7 @@ async def reason_for(client, tool, **arguments):
 
 async def test_no_tool_approves(home, smtp):
     ref = home.receive(mail())
-    async with mcp_agent(home, judges=True) as client, home.courier():
+    async with mcp_agent(home, judges=True, whole_mailbox=True) as client, home.courier():
         draft = await call(client, "draft_mail", **HELLO)
         values = HELLO | {"draft_id": draft["id"], "ref": ref, "thread_ref": ref}
         values |= {"query": "approve", "event": 1, "name": "customer.test", "envelope": {}}

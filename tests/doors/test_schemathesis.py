@@ -37,7 +37,7 @@ async def test_no_request_breaks_the_door_or_its_description(home, smtp, tmp_pat
         missing("Schemathesis", "make test-slow")
     port = free_port()
     home.configure(doors={"http": {"port": port}})
-    token, ref = home.token(per_minute=10**6, judges=True), earlier(home)
+    token, ref = home.token(per_minute=10**6, judges=True, whole_mailbox=True), earlier(home)
     synced(home)
     draft = await home.adapter(agent="bot").send("pat@customer.test", "Hello", ref)
     home.start(ready=False)

@@ -105,10 +105,11 @@ async def test_an_open_item_shows_though_its_thread_is_not_among_the_recent(home
     assert not (await read(home, "Kitchen", limit=4)).has_more
 
 
-async def test_a_long_thread_hides_no_older_one(home):
+async def test_a_long_thread_hides_no_older_one(home, monkeypatch):
+    monkeypatch.setattr("mailhold.followups.dossiers.topics._FIRST_BATCH", 4)
     earlier(home, sender=JO, subject="Old", days=20)
     long = Thread(home, "Long")
-    for number in range(70):
+    for number in range(14):
         long.theirs(sender=JO, hours=100 - number)
     assert await subjects(home, JO) == ["Long", "Old"]
 

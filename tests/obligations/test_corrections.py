@@ -1,6 +1,7 @@
 import pytest
 
-from tests.support.judging import everything, open_rows, owed, take, write_page
+from mailhold.followups.obligations import corrections
+from tests.support.judging import apply, asks, create, everything, open_rows, owed, take, write_page
 
 
 def test_the_list_and_one_row(home, cli):
@@ -29,7 +30,7 @@ def test_refusals_exit_with_3(home, cli):
     before = everything(home)
     for words in (
         ("ignore", done),
-        ("unignore", done),
+        ("snooze", done),
         ("priority", done, "low"),
         ("priority", ignored, "low"),
         ("ignore", "nothing"),
@@ -42,10 +43,10 @@ def test_corrections_can_be_taken_back(home, cli):
     a, b = owed(home, 2)
     cli("obligations", "ignore", a, "--reason", "Not mine")
     assert [(row.source_id, row.global_rank) for row in open_rows(home)] == [(b, 1)]
-    cli("obligations", "unignore", a)
+    cli("obligations", "reopen", a)
     cli("obligations", "snooze", a, "3d")
     assert len(cli("obligations", "--json").json) == 1
-    cli("obligations", "snooze", a, "off")
+    cli("obligations", "reopen", a)
     assert "low (pinned)" in cli("obligations", "priority", a, "low").out
     assert cli("obligations", "priority", a, "auto", "--json").json["global_rank"] == 1
     events = cli("obligations", "show", a, "--json").json["events"]
@@ -56,9 +57,12 @@ def test_corrections_can_be_taken_back(home, cli):
     assert events[1]["after"]["reason"] == "Not mine"
 
 
-def learned(home, cli, senders, words=("ignore",)):
-    for sender in senders:
-        cli("obligations", words[0], *owed(home, sender=sender), *words[1:])
+def learned(home, cli, senders, correct=corrections.ignore, *more):
+    refs = [ref for sender in senders for ref in asks(home, sender=sender)]
+    take(home)
+    apply(home, *(create(ref, rank) for rank, ref in enumerate(refs, 1)))
+    for ref in refs:
+        home.store.write_now(correct, ref, "owner", *more)
     return cli("obligations", "learn", "--json").json["patterns"]
 
 
@@ -82,10 +86,25 @@ def test_three_like_corrections_make_a_preference(home, cli, senders, pattern):
     assert (home.path / "memory/log.md").read_text().count("preferences:") == 2
 
 
+@pytest.mark.parametrize(("days_apart", "teaches"), [(1, True), (20, False)])
+def test_corrections_on_different_days_add_up_for_a_month(
+    home, cli, skip_ahead, days_apart, teaches
+):
+    found = []
+    for ref in owed(home, 3):
+        skip_ahead(home, days=days_apart)
+        home.store.write_now(corrections.ignore, ref, "owner")
+        found.append(len(learned(home, cli, [])))
+    assert found == [0, 0, teaches]
+    page = write_page(home, "policy/preferences.md", "- I took that line out")
+    assert (learned(home, cli, []), page.read_text()) == ([], "- I took that line out")
+
+
 def test_only_the_owners_standing_corrections_count_and_each_row_once(home, cli):
     a, b, c, _ = owed(home, 4)
-    for words in (("ignore", b), ("ignore", c), *[("ignore", a), ("unignore", a)] * 3):
-        cli("obligations", *words)
+    ignore, reopen = corrections.ignore, corrections.reopen
+    for correct, ref in ((ignore, b), (ignore, c), *[(ignore, a), (reopen, a)] * 3):
+        home.store.write_now(correct, ref, "owner")
     before = everything(home)[:3]
     assert cli("obligations", "learn", "--json").json == {"corrections": 2, "patterns": []}
     assert everything(home)[:3] == before
@@ -95,7 +114,7 @@ def test_the_newest_twenty_are_kept_among_the_owners_lines(home, cli):
     old = "- 2020-01-01: Mails from `{}@shop.test`: ignored\N{NO-BREAK SPACE}3 times. Skip them."
     lines = ["- Mine ü", "## Observed Preferences", *map(old.format, range(21)), "- Mine too"]
     page = write_page(home, "policy/preferences.md", "\r\n".join(lines).encode("utf-16"))
-    learned(home, cli, ["5@shop.test"] * 3, ("priority", "high"))
+    learned(home, cli, ["5@shop.test"] * 3, corrections.pin, "high")
     now = page.read_text().splitlines()
     ours = [line for line in now if "shop.test" in line]
     assert (len(ours), now[0], now[-1]) == (20, "- Mine ü", "- Mine too")

@@ -10,6 +10,7 @@ from mailhold.errors import SettingsError
 from tests.support.judging import asks, create, envelope, ids, keep, open_rows, skip, write_page
 from tests.support.mails import mail
 from tests.support.model import Failure, ModelServer, Reply
+from tests.support.threads import with_alias_and_second_account
 from tests.support.waiting import eventually
 
 
@@ -125,3 +126,11 @@ async def test_the_service_judges_on_schedule(office, mailbox, skip_ahead):
             await rows_with(lambda row: row.title == "Send Pat part 1")
             skip_ahead(office, hours=7)
             await rows_with(lambda row: row.reviewed_at)
+
+
+def test_a_judges_token_must_reach_all_that_it_would_be_shown(home, cli):
+    with_alias_and_second_account(home)
+    add, accounts = ("agents", "add", "j", "--judge"), ("--account", "support", "--account", "home")
+    for flags in (accounts, ["--whole-mailbox"]):
+        assert f"--whole-mailbox {' '.join(accounts)}" in cli(*add, *flags, expect=2).err
+    cli(*add, "--whole-mailbox", *accounts)

@@ -4,7 +4,6 @@ import stat
 import pytest
 
 from mailhold.followups.memory import read_memory
-from mailhold.followups.obligations import Judge
 from tests.support.judging import asks, take, write_page
 
 PAT = (
@@ -41,7 +40,6 @@ def test_a_slice_has_the_pages_that_bear_on_it(home):
     ]
     assert taken["slice"][0]["sender_importance"] == "high"
     assert "private" not in json.dumps(taken)
-    assert "landlord" not in json.dumps(take(home, judge=Judge("agent:narrow")))
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+import asyncio
 import json
 
 import pytest
@@ -31,6 +32,11 @@ def test_what_an_item_tells(home):
     expected |= {"addressing": "direct", "unread": 1, "subject": "Quote", "body": "By Friday?"}
     assert expected.items() <= direct.items()
     assert (copied["addressing"], copied["unread"]) == ("broadcast", 0)
+
+
+def test_a_tagged_address_is_the_owners_as_it_is_for_loops(home):
+    home.receive(mail(to="support+shop@example.test"))
+    assert [item["addressing"] for item in take(home)["slice"]] == ["direct"]
 
 
 def test_a_mail_in_two_accounts_is_one_item(home):
@@ -86,6 +92,15 @@ def test_review_shows_whether_the_owner_answered(home, fields, counts):
     [row] = take(home, "review")["slice"]
     assert (row["owner_replied"], row["since"][0]["body"]) == (counts, "Here it is.")
     assert row["message"]["body"] == "Please send part 0."
+
+
+async def test_an_answer_that_live_mode_sent_counts_in_review(home):
+    home.go_live()
+    [ref] = await asyncio.to_thread(owed, home)
+    async with home.courier():
+        assert (await home.adapter().send("pat@customer.test", "Here it is.", ref)).success
+    [row] = (await asyncio.to_thread(take, home, "review"))["slice"]
+    assert row["owner_replied"]
 
 
 def test_review_goes_round_and_leaves_out_the_snoozed(home, cli, skip_ahead):

@@ -18,7 +18,7 @@ from tests.support.judging import (
     write_page,
 )
 
-OTHER = Judge("agent:other", sees_private=True)
+OTHER = Judge("agent:other")
 
 
 def rejected(home, cause, *decisions, **fields):

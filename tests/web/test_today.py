@@ -1,5 +1,7 @@
 """Today and the dossier page, through plain forms, as a browser with no script sends them."""
 
+import asyncio
+
 import pytest
 
 from mailhold import clock
@@ -8,8 +10,13 @@ from mailhold.message.compose import Letter
 from mailhold.store.dossiers import guesses
 from tests.agent.test_feedback import handled_by, listening, settled, take
 from tests.support.browser import chromium, client_of, page_of, read, texts
+from tests.support.built_once import built_once
+from tests.support.judging import apply
+from tests.support.judging import take as take_slice
 from tests.support.open_mail import earlier, judge, synced
 from tests.support.rig import mail_seen_by
+
+__all__ = ["built_once"]
 
 
 async def press(client, label, within="main", path="/today", page=None):
@@ -75,6 +82,30 @@ async def test_a_button_settles_both_the_loop_and_its_obligation(home, label, st
         assert home.tamper("SELECT status FROM obligations") == [(status,)]
         earlier(home, subject="Another", days=2)
         assert await titles(client, "owed") == ([] if "mute" in label else ["Another"])
+        await press(client, "Undo")
+        page = await read(client, "/today")
+    assert texts(page, "#owed h3 bdi")[0] == "Confirm the date to Pat"
+    assert ("has waited for a reply" in page.css_first(".item").text(), page.css("#put-away")) == (
+        True,
+        [],
+    )
+
+
+async def test_undo_brings_back_a_loop_and_what_a_model_closed(home):
+    synced(home)
+    await judge(home, {(ref := earlier(home, days=0)): "Confirm the date to Pat"})
+    await asyncio.to_thread(take_slice, home, "review")
+    await asyncio.to_thread(
+        apply, home, {"source_id": ref, "decision": "MARK_DONE"}, pass_="review"
+    )
+    earlier(home, subject="Quote", ours=True)
+    async with client_of(home) as client:
+        await press(client, "Done")
+        assert await titles(client, "put-away") == ["Quote", "Confirm the date to Pat"]
+        await press(client, "Undo")
+        assert "Closed by a model" in (await client.get("/today")).text
+        await press(client, "Undo")
+        assert await titles(client, "agenda") == ["Confirm the date to Pat", "Quote"]
 
 
 async def test_done_does_not_cover_mail_that_came_after_the_page_was_read(home):
@@ -165,15 +196,15 @@ async def test_names_lead_to_dossiers_and_mail_stays_text(home):
             assert (await client.get("/dossier", params={"name": name})).status_code in (code, 400)
 
 
-@pytest.mark.parametrize("path", ["act", "ask", "file"])
-async def test_a_bad_form_changes_nothing(home, path):
+async def test_a_bad_form_changes_nothing(home):
     synced(home)
     earlier(home)
     async with client_of(home) as client:
-        assert (await client.post(f"/today/{path}")).status_code == 403
-        for form in ({}, {"act": "done"}, {"act": "unpin", "loop": "é", "obligation": "\0"}):
-            answer = await client.post(f"/today/{path}", data={"csrf": client.csrf, **form})
-            assert answer.status_code in (404, 409)
+        for path in ("/today/act", "/today/ask", "/today/file"):
+            assert (await client.post(path)).status_code == 403
+            for form in ({}, {"act": "done"}, {"act": "unpin", "loop": "é", "obligation": "\0"}):
+                answer = await client.post(path, data={"csrf": client.csrf, **form})
+                assert answer.status_code in (404, 409)
         assert await titles(client, "owed") == ["Question"]
 
 
@@ -192,3 +223,7 @@ async def test_on_a_phone_a_row_is_snoozed_in_place(home):
         await page.get_by_text("More", exact=True).click()
         await snooze.click()
         await page.get_by_text("Nothing is open").wait_for()
+        await page.get_by_text("snoozed lately").click()
+        assert await page.evaluate("document.documentElement.scrollWidth") <= 340
+        await page.get_by_role("button", name="Undo").click()
+        await page.get_by_text("has waited for a reply").wait_for()

@@ -63,8 +63,19 @@ class Followups:
                 "This token may not judge obligations, which shows every account's mail, Slack "
                 "and the owner's memory. It would need --judge."
             )
+        if not self._sees_obligations:
+            raise Forbidden(
+                "Judging shows every account's mail, and this token does not reach all of it. It "
+                "would need --whole-mailbox, and --account for each account."
+            )
         self._view.require(Rights.READ)
-        return Judge(f"agent:{self._view.grant.name}", sees_private=True)
+        return Judge(f"agent:{self._view.grant.name}")
+
+    @property
+    def _sees_obligations(self) -> bool:
+        """Checked each time, since an account may be newer than the token."""
+        grant = self._view.grant
+        return grant.judges and grant.reaches_all_of([it.name for it in self._settings.accounts])
 
     def _loops(self, tx: Tx, kind: LoopKind | None, limit: int, offset: int) -> OpenLoops:
         if (freshness := self._freshness(tx)).is_unusable:
@@ -84,7 +95,7 @@ class Followups:
         )
         entries = (*dossier.agenda.owed, *dossier.agenda.awaited, *dossier.agenda.drafted)
         # A judge wrote its titles with all mail and the owner's memory in sight.
-        ranked = [it for e in entries for it in e.obligations if view.grant.judges]
+        ranked = [it for e in entries for it in e.obligations if self._sees_obligations]
         found = [it for entry in entries for it in entry.loops]
         drafts = [it for entry in entries for it in entry.drafts if view.allows(Rights.READ)]
         agenda = agenda_of(

@@ -11,7 +11,7 @@ from mailhold.archive.finding import Scope, find
 from mailhold.archive.record import ArchivedMail
 from mailhold.config import load_settings
 from mailhold.errors import Refused
-from mailhold.followups import dossiers, loops
+from mailhold.followups import agenda, dossiers, loops
 from mailhold.followups.obligations.showing import row_json
 from mailhold.logs import default_logging
 from mailhold.message.model import File
@@ -70,4 +70,6 @@ class Archive:
 
     async def obligations(self) -> list[dict[str, Any]]:
         """The open ones that are not snoozed, by rank."""
+        for problem in (await self._store.read(agenda.freshness, self._settings)).problems:
+            log.warning("the obligations may be incomplete", why=problem)
         return [row_json(row) for row in await self._store.read(rows.open_rows) if row.is_awake]

@@ -44,7 +44,7 @@ def add(
         bool,
         typer.Option(
             "--judge",
-            help="Let it judge obligations: it reads all accounts' new mail, Slack and memory/.",
+            help="Let it judge obligations, and read Slack and memory/. It must reach all mail.",
         ),
     ] = False,
     rate: Annotated[
@@ -77,6 +77,11 @@ def add(
         names = dict.fromkeys(account.name for account in chosen)
         per_minute = rate or DEFAULT_PER_MINUTE
         grant = Grant(name, tuple(names), Rights(rights), whole_mailbox, per_minute, judges=judges)
+        every = [account.name for account in settings.accounts]
+        if judges and not grant.reaches_all_of(every):
+            flags = "".join(f" --account {each}" for each in every if every[1:])
+            problem = f"a judge is shown all mail of all accounts. Give --whole-mailbox{flags}."
+            raise typer.BadParameter(problem, param_hint="--judge")
         # First, so that a folder that cannot be written costs no token.
         placed = skills.install_into(runtime) if runtime else []
         token = desk.do(desk.reviewer.add_agent(grant, desk.person, replace=replace))
@@ -184,7 +189,7 @@ def _as_json(grant: "Grant") -> dict[str, Any]:
 def _described(grant: "Grant") -> str:
     may = {"metadata": "see the metadata of", "read": "read", "draft": "read and answer"}
     mail = "all mail" if grant.whole_mailbox else "admitted senders' mail"
-    judging = " It judges obligations, so it reads all accounts' new mail, Slack and memory/."
+    judging = " It judges obligations, so it reads Slack and memory/ too."
     return (
         f"{grant.name} may {may[grant.rights]} {mail} in {', '.join(grant.accounts)}, "
         f"with {grant.per_minute:,} requests a minute.{judging if grant.judges else ''}"

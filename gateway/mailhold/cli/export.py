@@ -28,14 +28,14 @@ def export(
     from mailhold.cli import screen
     from mailhold.cli.desk import open_desk
     from mailhold.config.home import absolute
-    from mailhold.followups import loops
+    from mailhold.followups import agenda
 
     with open_desk(ctx.obj) as desk:
         usual = desk.reviewer.settings.dossiers.export_to
         if not (folder := absolute(vault, Path.cwd()) if vault else usual):
             ctx.fail("Give the vault's folder, or set dossiers.export_to.")
         outcome = desk.do(desk.reviewer.dossiers.export(folder))
-        freshness = desk.do(desk.reviewer.loops.read(loops.freshness))
+        freshness = desk.store.read_now(agenda.freshness, desk.reviewer.settings)
     for problem in freshness.problems:
         screen.note(problem)
     if as_json:

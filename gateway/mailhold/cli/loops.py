@@ -217,16 +217,19 @@ def _decide(
 ) -> None:
     from mailhold.cli import screen
     from mailhold.cli.desk import open_desk
-    from mailhold.followups import loops
+    from mailhold.followups import loops, pairing
 
     with open_desk(ctx.obj) as desk:
         loop = desk.do(act(desk.reviewer.loops, str(desk.person)))
+        mate = desk.store.read_now(pairing.obligation_of, loop)
     if as_json:
         screen.print_json(loops.as_json(loop))
     else:
         zone, end = desk.reviewer.settings.zone, loop.snoozed_until
         until = f" until {screen.when(end, zone)}" if end else ""
         screen.say(f"The loop {loop.id} with {loop.counterparty} {outcome}{until}.")
+        if mate:
+            screen.say(f"Its obligation {mate.id} goes with it: {mate.title}", "dim")
 
 
 def _table(found: "list[Loop]", zone: tzinfo, with_state: bool) -> None:

@@ -1,7 +1,6 @@
 """`mailhold obligations`: the list, and the owner's corrections."""
 
-from collections.abc import Callable, Coroutine
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -10,7 +9,7 @@ from mailhold.cli.options import Json
 
 if TYPE_CHECKING:
     from mailhold.cli.desk import Desk
-    from mailhold.followups.obligations.corrections import Corrections
+    from mailhold.followups.settling import Move
     from mailhold.store.obligations.rows import Row
 
 app = typer.Typer()
@@ -87,8 +86,10 @@ def show(ctx: typer.Context, name: Name, as_json: Json = False) -> None:
 
 @app.command("done")
 def done(ctx: typer.Context, name: Name, as_json: Json = False) -> None:
-    """Close one for good."""
-    _correct(ctx, name, as_json, lambda owner, by: owner.done(name, by))
+    """Close one that you have dealt with."""
+    from mailhold.followups.settling import Verb
+
+    _settle(ctx, name, as_json, Verb.DONE)
 
 
 @app.command("ignore")
@@ -101,13 +102,17 @@ def ignore(
     as_json: Json = False,
 ) -> None:
     """Take one off the list."""
-    _correct(ctx, name, as_json, lambda owner, by: owner.ignore(name, by, reason))
+    from mailhold.followups.settling import Verb
+
+    _settle(ctx, name, as_json, Verb.DROP, reason)
 
 
-@app.command("unignore")
-def unignore(ctx: typer.Context, name: Name, as_json: Json = False) -> None:
-    """Put an ignored one back."""
-    _correct(ctx, name, as_json, lambda owner, by: owner.unignore(name, by))
+@app.command("reopen")
+def reopen(ctx: typer.Context, name: Name, as_json: Json = False) -> None:
+    """Take back a done, an ignore or a snooze."""
+    from mailhold.followups.settling import Verb
+
+    _settle(ctx, name, as_json, Verb.REOPEN)
 
 
 @app.command("priority")
@@ -121,8 +126,12 @@ def priority(
     as_json: Json = False,
 ) -> None:
     """Pin one to a tier."""
-    pin = None if tier == "auto" else tier
-    _correct(ctx, name, as_json, lambda owner, by: owner.priority(name, by, pin))
+    from mailhold.cli.desk import open_desk
+    from mailhold.followups.obligations.corrections import pin
+
+    with open_desk(ctx.obj) as desk, obligations_jobs.exiting_with_3():
+        chosen = None if tier == "auto" else tier
+        _report(desk, name, as_json, desk.store.write_now(pin, name, str(desk.person), chosen))
 
 
 @app.command("snooze")
@@ -130,17 +139,17 @@ def snooze(
     ctx: typer.Context,
     name: Name,
     until: Annotated[
-        str, typer.Argument(metavar="[UNTIL]", help="4h, 3d, 2w, a date, or off. Default: 1d.")
+        str, typer.Argument(metavar="[UNTIL]", help="4h, 3d, 2w, or a date. Default: 1d.")
     ] = "1d",
     as_json: Json = False,
 ) -> None:
     """Hide one for a while."""
     from mailhold.cli.until import moment
     from mailhold.config import load_settings
+    from mailhold.followups.settling import Snooze
 
     zone = load_settings(ctx.obj, check_senders=False, reads_only=True).zone
-    end = None if until.lower() == "off" else moment(until, zone)
-    _correct(ctx, name, as_json, lambda owner, by: owner.snooze(name, by, end))
+    _settle(ctx, name, as_json, Snooze(moment(until, zone)))
 
 
 @app.command("unjudged")
@@ -178,24 +187,34 @@ app.command("learn")(obligations_jobs.learn)
 app.command("memory")(obligations_jobs.memory)
 
 
-def _correct(
-    ctx: typer.Context,
-    name: str,
-    as_json: bool,
-    act: Callable[["Corrections", object], Coroutine[Any, Any, bool]],
+def _settle(
+    ctx: typer.Context, name: str, as_json: bool, move: "Move", reason: str | None = None
 ) -> None:
     from mailhold.cli import screen
     from mailhold.cli.desk import open_desk
-    from mailhold.followups.obligations.corrections import Corrections, find
-    from mailhold.followups.obligations.showing import row_json
+    from mailhold.followups import loops, pairing
+    from mailhold.followups.settling import settle_obligation
 
     with open_desk(ctx.obj) as desk, obligations_jobs.exiting_with_3():
-        changed = desk.do(act(Corrections(desk.store), desk.person))
-        row = desk.store.read_now(find, name)
+        settings, by = desk.reviewer.settings, str(desk.person)
+        desk.do(loops.catch_up(settings, desk.store))
+        changed = desk.store.write_now(settle_obligation, settings, move, name, by, reason)
+        row = _report(desk, name, as_json, changed)
+        if changed and not as_json and (loop := desk.store.read_now(pairing.loop_of, row)):
+            screen.say(f"Its loop {loop.id} goes with it.", "dim")
+
+
+def _report(desk: "Desk", name: str, as_json: bool, changed: bool) -> "Row":
+    from mailhold.cli import screen
+    from mailhold.followups.obligations.corrections import find
+    from mailhold.followups.obligations.showing import row_json
+
+    row = desk.store.read_now(find, name)
     if as_json:
         screen.print_json({"changed": changed, **row_json(row)})
     else:
         screen.say(f"{row.id} is {'now' if changed else 'already'} {_standing(row)}: {row.title}")
+    return row
 
 
 def _standing(row: "Row") -> str:
@@ -212,16 +231,13 @@ def _cells(row: "Row") -> tuple[str, ...]:
 def _tell_what_is_missing(desk: "Desk") -> None:
     """A short list must not pass for a quiet mailbox."""
     from mailhold.cli import screen
-    from mailhold.followups import loops
+    from mailhold.followups.agenda import freshness
     from mailhold.followups.obligations.collecting import has_begun
-    from mailhold.followups.obligations.slices import slack_outcome
     from mailhold.store.obligations import items
 
     read, settings = desk.store.read_now, desk.reviewer.settings
-    for problem in read(loops.freshness, settings).problems:
+    for problem in read(freshness, settings).problems:
         screen.note(f"Warning: {problem}")
-    if settings.obligations.slack and read(slack_outcome)["exit"]:
-        screen.note(f"Warning: Slack could not be read. See `{desk.command('obligations slack')}`.")
     if not read(has_begun):
         screen.note(f"Nothing has been judged yet. Run `{desk.command('obligations judge')}`.")
     if waiting := read(items.count, items.ItemState.PENDING):

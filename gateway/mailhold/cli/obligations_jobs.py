@@ -44,14 +44,7 @@ def judge(ctx: typer.Context, pass_: PassName = "intake", as_json: Json = False)
         raise typer.Exit(1)
 
 
-def take_slice(
-    ctx: typer.Context,
-    pass_: PassName = "intake",
-    limit: Annotated[
-        int | None, typer.Option("--limit", metavar="N", min=1, max=200, help="At most N items.")
-    ] = None,
-    as_json: AlwaysJson = False,
-) -> None:
+def take_slice(ctx: typer.Context, pass_: PassName = "intake", as_json: AlwaysJson = False) -> None:
     """Print what an outside judge is to decide next."""
     from mailhold.cli import screen
     from mailhold.cli.desk import open_desk
@@ -60,7 +53,7 @@ def take_slice(
     with open_desk(ctx.obj) as desk:
         _read_slack_first(desk, pass_)
         judged_by = (desk.reviewer.settings, desk.store, obligations.OWNER)
-        shown = desk.do(obligations.take_slice(*judged_by, obligations.Pass(pass_), limit))
+        shown = desk.do(obligations.take_slice(*judged_by, obligations.Pass(pass_)))
     screen.print_json(shown)
 
 

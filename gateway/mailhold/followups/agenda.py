@@ -38,9 +38,15 @@ class Agenda:
     drafted: list[Entry]
 
 
+def freshness(tx: Tx, settings: Settings) -> Freshness:
+    """Of the mail, and of the obligations that are made of it and of Slack."""
+    of_mail = loops.freshness(tx, settings)
+    return Freshness((*of_mail.problems, *obligations.gaps(tx, settings)), of_mail.is_unusable)
+
+
 def read_agenda(tx: Tx, settings: Settings) -> Agenda:
     return agenda_of(
-        loops.freshness(tx, settings),
+        freshness(tx, settings),
         obligations.open_obligations(tx),
         loops.open_loops(tx, settings),
         drafts.listing(tx, UNSENT, limit=MOST_DRAFTS),
@@ -48,7 +54,7 @@ def read_agenda(tx: Tx, settings: Settings) -> Agenda:
 
 
 def agenda_of(
-    freshness: Freshness,
+    known: Freshness,
     ranked: Iterable[Obligation],
     found: Iterable[Loop],
     waiting: Iterable[Draft],
@@ -66,7 +72,7 @@ def agenda_of(
         entry(draft.thread_ref).drafts.append(draft)
     theirs = [each for each in entries.values() if not each.is_ours]
     return Agenda(
-        freshness,
+        known,
         owed=[each for each in entries.values() if each.is_ours],
         awaited=[each for each in theirs if each.loops],
         drafted=[each for each in theirs if not each.loops],

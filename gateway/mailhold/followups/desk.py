@@ -4,7 +4,6 @@ import asyncio
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from enum import StrEnum
-from typing import assert_never
 
 from mailhold import clock
 from mailhold.config import Settings
@@ -14,7 +13,9 @@ from mailhold.followups.agenda import read_agenda
 from mailhold.followups.dossiers import Dossier, assigning
 from mailhold.followups.items import LoopKind
 from mailhold.followups.loops import decisions
-from mailhold.followups.obligations.corrections import Corrections
+from mailhold.followups.obligations import corrections
+from mailhold.followups.put_away import PutAway, read_put_away
+from mailhold.followups.settling import Move, Snooze, Verb, settle_loop, settle_obligation
 from mailhold.followups.today import Listed, Listing
 from mailhold.store import Store, Tx, errands
 from mailhold.store.errands import Errand
@@ -36,6 +37,7 @@ class Act(StrEnum):
     PIN_HIGH = "pin-high"
     PIN_LOW = "pin-low"
     UNPIN = "unpin"
+    UNDO = "undo"
 
 
 _PINS = {Act.PIN_HIGH: "high", Act.PIN_LOW: "low", Act.UNPIN: None}
@@ -50,6 +52,7 @@ class Overview:
     # Why answered mail may show as open.
     blind_spots: list[str]
     projects: list[str]
+    put_away: list[PutAway]
     dossier: Dossier | None = None
 
 
@@ -74,13 +77,17 @@ class Desk:
         self, act: Act, by: str, *, loop_id: str = "", ref: str = "", obligation_id: str = ""
     ) -> None:
         """On a loop, an obligation or both. `ref` is the loop's newest mail as it was shown."""
-        if loop_id and act not in _PINS:
-            await loops.catch_up(self._settings, self._store)
-            await self._store.write(self._decide, act, loop_id, ref, by)
-        elif not obligation_id:
+        if not (obligation_id or (loop_id and act not in _PINS)):
             raise Refused("That form names nothing to change. Load the page again.")
-        if obligation_id:
-            await self._correct(act, obligation_id, by)
+        if act in _PINS:
+            await self._store.write(corrections.pin, obligation_id, by, _PINS[act])
+            return
+        await loops.catch_up(self._settings, self._store)
+        if loop_id:
+            await self._store.write(self._decide, act, loop_id, ref, by)
+        else:
+            move = self._move(act)
+            await self._store.write(settle_obligation, self._settings, move, obligation_id, by)
 
     async def file(self, ref: str, project: str, by: str) -> None:
         await self._store.write(assigning.assign, self._settings, ref, project, by)
@@ -103,40 +110,28 @@ class Desk:
             is_unusable=agenda.freshness.is_unusable,
             blind_spots=loops.blind_spots(tx, settings),
             projects=[project.name for project in dossiers.list_projects(tx, settings)],
+            put_away=[] if dossier or only else read_put_away(tx),
             dossier=dossier,
         )
 
     def _decide(self, tx: Tx, act: Act, loop_id: str, ref: str, by: str) -> None:
         settings = self._settings
-        if act is Act.DONE:
-            loop = decisions.done(tx, settings, loop_id, by)
-        elif act is Act.CONFIRM:
+        if act is Act.CONFIRM:
             loop = decisions.confirm(tx, settings, loop_id, by)
-        elif act in (Act.SNOOZE_DAY, Act.SNOOZE_WEEK):
-            loop = decisions.snooze(tx, settings, loop_id, self._end_of(act), by)
         else:
-            loop = decisions.drop(tx, settings, loop_id, by)
-        if loop.ref != ref:
+            loop = settle_loop(tx, settings, self._move(act), loop_id, by)
+        if loop.ref != ref and act is not Act.UNDO:
             raise Refused("New mail has come in that thread, so nothing was changed. Look again.")
         if act in (Act.MUTE_THREAD, Act.MUTE_PERSON):
             target = loop.thread_ref if act is Act.MUTE_THREAD else loop.counterparty
             decisions.mute(tx, settings, target, by)
 
-    async def _correct(self, act: Act, name: str, by: str) -> None:
-        corrections = Corrections(self._store)
-        match act:
-            case Act.DONE:
-                await corrections.done(name, by)
-            case Act.DROP | Act.MUTE_THREAD | Act.MUTE_PERSON:
-                await corrections.ignore(name, by)
-            case Act.SNOOZE_DAY | Act.SNOOZE_WEEK:
-                await corrections.snooze(name, by, self._end_of(act))
-            case Act.PIN_HIGH | Act.PIN_LOW | Act.UNPIN:
-                await corrections.priority(name, by, _PINS[act])
-            case Act.CONFIRM:
-                raise Refused("Only a suggested commitment can be confirmed.")
-            case _:
-                assert_never(act)
+    def _move(self, act: Act) -> Move:
+        if act is Act.CONFIRM:
+            raise Refused("Only a suggested commitment can be confirmed.")
+        if act in (Act.SNOOZE_DAY, Act.SNOOZE_WEEK):
+            return Snooze(self._end_of(act))
+        return {Act.DONE: Verb.DONE, Act.UNDO: Verb.REOPEN}.get(act, Verb.DROP)
 
     def _end_of(self, snooze: Act) -> datetime:
         """The start of that day, so that the morning's digest has it."""

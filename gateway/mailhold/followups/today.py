@@ -5,14 +5,13 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from mailhold.config import Settings
-from mailhold.followups import dossiers, loops
+from mailhold.followups import dossiers, loops, pairing
 from mailhold.followups.agenda import Agenda, Entry
 from mailhold.followups.dossiers import Suggestion
 from mailhold.followups.items import Loop, LoopKind, Obligation
 from mailhold.outbound.draft import Draft
 from mailhold.store import Tx, errands
 from mailhold.store.errands import Errand
-from mailhold.store.obligations import rows as obligation_rows
 
 FIRST_SHOWN, PAGE_SIZE = 15, 50
 
@@ -30,7 +29,6 @@ class Item:
 
     loop: Loop | None
     obligation: Obligation | None = None
-    pin: str | None = None
     errand: Errand | None = None
     # Whether an agent can be asked for a draft now.
     may_ask: bool = False
@@ -93,35 +91,30 @@ def listings(
 
 def _rows(tx: Tx, settings: Settings, entries: Sequence[Entry], suggested: Suggested) -> list[Row]:
     asked = errands.latest(tx, settings, [loop.ref for entry in entries for loop in entry.loops])
-    ranked = obligation_rows.named(tx, [it.id for entry in entries for it in entry.obligations])
-    pins = {row.id: row.manual_priority for row in ranked}
 
     def item(entry: Entry, loop: Loop | None, obligation: Obligation | None) -> Item:
-        pin = pins.get(obligation.id) if obligation else None
         if loop is None or loop.kind is LoopKind.COMMITMENT:
-            return Item(loop, obligation, pin)
+            return Item(loop, obligation)
         errand = asked.get(loop.ref)
         is_drafted = any(d.parent_ref == loop.ref and not d.is_forward for d in entry.drafts)
         is_under_way = is_drafted or (errand is not None and errand.is_waiting)
-        return Item(loop, obligation, pin, errand, may_ask=not is_under_way)
+        return Item(loop, obligation, errand, may_ask=not is_under_way)
 
     def row(entry: Entry) -> Row:
         thread = entry.thread_ref
-        items = [item(entry, *pair) for pair in _paired(entry)]
+        items = [item(entry, *pair) for pair in _paired(tx, entry)]
         items += map(Item, suggested.promises.get(thread, ()))
         return Row(thread, items, entry.drafts, suggested.filings.get(thread))
 
     return [row(entry) for entry in entries]
 
 
-def _paired(entry: Entry) -> list[tuple[Loop | None, Obligation | None]]:
-    """The need to reply goes with the obligation that came of the same mail, or else the first."""
-    reply = next((loop for loop in entry.loops if loop.kind is LoopKind.NEEDS_REPLY), None)
-    if not (reply and entry.obligations):
-        reply = mate = None
-    else:
-        mate = min(entry.obligations, key=lambda each: each.source_id != reply.ref)
-    return [
-        *((reply if each is mate else None, each) for each in entry.obligations),
-        *((loop, None) for loop in entry.loops if loop is not reply),
-    ]
+def _paired(tx: Tx, entry: Entry) -> list[tuple[Loop | None, Obligation | None]]:
+    alone, mates = [], {}
+    for loop in entry.loops:
+        mate = pairing.obligation_of(tx, loop) if entry.obligations else None
+        if mate and mate.is_awake:
+            mates[mate.id] = loop
+        else:
+            alone.append(loop)
+    return [*((mates.get(it.id), it) for it in entry.obligations), *((it, None) for it in alone)]

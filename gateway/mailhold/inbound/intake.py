@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from mailhold.config import Account, Settings
+from mailhold.followups.digest_mark import is_digest
 from mailhold.inbound import arrivals
 from mailhold.inbound.admission import refusal
 from mailhold.inbound.keeping import to_keep
@@ -12,7 +13,18 @@ from mailhold.message.model import Kind, Message
 from mailhold.outbound import sent
 from mailhold.outbound.draft import Draft
 from mailhold.outbound.warnings import mark_stale
-from mailhold.store import Tx, bounces, drafts, events, folders, gmail, locations, messages, threads
+from mailhold.store import (
+    Tx,
+    bounces,
+    drafts,
+    events,
+    folders,
+    gmail,
+    locations,
+    messages,
+    threads,
+    unanswered,
+)
 from mailhold.store.events import EventKind
 from mailhold.store.folders import Folder, Role
 
@@ -105,6 +117,9 @@ def _keep_received(
         if message.kind is Kind.BOUNCE and message.bounced_message_id:
             bounces.tie(tx, account.name, message.bounced_message_id, ref)
     events.record(tx, EventKind.ARRIVAL, arrived)
+    for ref in arrived:
+        if is_digest(recent[ref].message):
+            unanswered.dismiss(tx, ref)
     return refs, len(added.new)
 
 

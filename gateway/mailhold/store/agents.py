@@ -55,6 +55,9 @@ class Grant:
     # It may judge obligations, and so read every account's new mail, Slack and the owner's memory.
     judges: bool = False
 
+    def reaches_all_of(self, accounts: Collection[str]) -> bool:
+        return self.whole_mailbox and set(accounts) <= set(self.accounts)
+
 
 def add(tx: Tx, grant: Grant, by: str, *, replace: bool = False) -> str:
     """Returns the token. A replaced agent keeps its drafts and the mail that it is owed."""

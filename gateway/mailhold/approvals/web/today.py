@@ -27,6 +27,7 @@ _DONE = {
     Act.PIN_HIGH: "Pinned to the top.",
     Act.PIN_LOW: "Pinned to the bottom.",
     Act.UNPIN: "Unpinned.",
+    Act.UNDO: "It is back on the list.",
 }
 
 

@@ -11,7 +11,8 @@ from mailhold.followups.agenda import Agenda, read_agenda
 from mailhold.followups.digest import signatures
 from mailhold.followups.digest.content import Digest, Mark, Section
 from mailhold.followups.digest.wording import Matter, Wording
-from mailhold.message.kinds import is_no_reply
+from mailhold.followups.items import LoopKind
+from mailhold.followups.loops.people import People
 from mailhold.message.model import Kind
 from mailhold.outbound.draft import DIGEST_AGENT
 from mailhold.store import Tx, folders, news
@@ -42,8 +43,9 @@ def gather(tx: Tx, settings: Settings, told: Mark) -> Digest:
     today = now.astimezone(settings.zone).date()
     # A mark that lies ahead was made by a wrong clock.
     not_before = told.not_before if told.at <= now else min(told.not_before, now - 2 * _DAY)
-    arrived = _each_once(news.arrivals(tx, told.last_number, not_before), settings)
-    from_people = [mail for mail in arrived if _is_from_a_person(mail)]
+    people = People.of(settings)
+    arrived = _each_once(news.arrivals(tx, told.last_number, not_before), people)
+    from_people = [mail for mail in arrived if _is_from_a_person(mail, people)]
     matters = _matters(tx, settings, agenda, from_people)
     open_ids = {key: set(_ids_of(matter, today)) for key, matter in matters.items()}
     for key, matter in matters.items():
@@ -95,9 +97,11 @@ def _matters(
     for mail in signatures.pending(tx, settings):
         it = matter(mail.thread_ref, "signatures")
         it.to_sign.append(mail.ref)
-        if not it.obligations:
-            # What it needs is a signature, and no reply.
-            it.section, it.loops = "signatures", []
+        # That mail needs a signature, and no reply. All else in its thread stays open.
+        needless = (LoopKind.NEEDS_REPLY, mail.ref, mail.received_at)
+        it.loops = [loop for loop in it.loops if (loop.kind, loop.ref, loop.since) != needless]
+        if not (it.obligations or it.loops):
+            it.section = "signatures"
     for promise in loops.suggestions(tx, settings):
         matter(promise.thread_ref, "commitments").promises.append(promise)
     for arrival in from_people:
@@ -120,15 +124,14 @@ def _ids_of(matter: Matter, today: date) -> Iterator[str]:
         yield f"dossier:{matter.suggestion.ref}"
 
 
-def _each_once(arrivals: Sequence[Arrival], settings: Settings) -> list[Arrival]:
+def _each_once(arrivals: Sequence[Arrival], people: People) -> list[Arrival]:
     """Without our own mail, such as digests, and without the copies in other accounts."""
-    ours = {address for account in settings.accounts for address in account.addresses}
     kept: dict[str, Arrival] = {}
     for mail in arrivals:
-        if (mail.sender or "").lower() not in ours:
+        if not people.is_own((mail.sender or "").lower()):
             kept.setdefault(mail.identity, mail)
     return list(kept.values())
 
 
-def _is_from_a_person(mail: Arrival) -> bool:
-    return mail.kind == Kind.HUMAN and not is_no_reply(mail.sender or "")
+def _is_from_a_person(mail: Arrival, people: People) -> bool:
+    return mail.kind == Kind.HUMAN and not people.is_noise((mail.sender or "").lower())

@@ -32,7 +32,7 @@ def read_open_items(sight: Sight, agent: str | None) -> OpenItems:
     ranked, found = obligations.open_obligations(tx), loops.open_loops(tx, settings)
     if scope is None:
         waiting = drafts.listing(tx, agenda.UNSENT)
-        return OpenItems(loops.freshness(tx, settings), ranked, found, waiting)
+        return OpenItems(agenda.freshness(tx, settings), ranked, found, waiting)
     accounts = tuple(account for account in settings.accounts if account.name in scope.accounts)
     freshness = loops.freshness(tx, settings.model_copy(update={"accounts": accounts}))
     waiting = [

@@ -31,7 +31,7 @@ class Sight:
 
     @cached_property
     def own_addresses(self) -> set[str]:
-        return {address for account in self.settings.accounts for address in account.addresses}
+        return set(self._people.own)
 
     def narrowed(self, wanted: Criterion) -> Criterion:
         if self.scope is None:
@@ -65,7 +65,7 @@ class Sight:
 
     @cached_property
     def _people(self) -> People:
-        return People({}, frozenset(self.settings.loops.noise))
+        return People.of(self.settings)
 
     def _kept(self, mails: list[StoredMail]) -> list[StoredMail]:
         if self.scope is None:

@@ -4,7 +4,7 @@ These only read. What the owner may change is in `decisions`.
 """
 
 from mailhold.followups.loops.listing import as_json, history, open_loops, suggestions
-from mailhold.followups.loops.syncs import blind_spots, freshness
+from mailhold.followups.loops.syncs import blind_spots, freshness, is_stale
 from mailhold.followups.loops.upkeep import catch_up, keep_current
 
 __all__ = [
@@ -13,6 +13,7 @@ __all__ = [
     "catch_up",
     "freshness",
     "history",
+    "is_stale",
     "keep_current",
     "open_loops",
     "suggestions",

@@ -8,6 +8,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 from mailhold.config import Settings
 from mailhold.followups.items import Loop
 from mailhold.followups.loops import decisions, upkeep
+from mailhold.followups.settling import Snooze, Verb, settle_loop
 from mailhold.store import Store, Tx
 from mailhold.store.loops import mutes
 
@@ -30,19 +31,19 @@ class OwnerLoops:
         return await self.store.read(query, self.settings, *args, **kwargs)
 
     async def done(self, loop_id: str, by: str) -> Loop:
-        return await self.store.write(decisions.done, self.settings, loop_id, by)
+        return await self.store.write(settle_loop, self.settings, Verb.DONE, loop_id, by)
 
     async def drop(self, loop_id: str, by: str) -> Loop:
-        return await self.store.write(decisions.drop, self.settings, loop_id, by)
+        return await self.store.write(settle_loop, self.settings, Verb.DROP, loop_id, by)
 
     async def snooze(self, loop_id: str, until: datetime, by: str) -> Loop:
-        return await self.store.write(decisions.snooze, self.settings, loop_id, until, by)
+        return await self.store.write(settle_loop, self.settings, Snooze(until), loop_id, by)
 
     async def confirm(self, loop_id: str, by: str) -> Loop:
         return await self.store.write(decisions.confirm, self.settings, loop_id, by)
 
     async def reopen(self, loop_id: str, by: str) -> Loop:
-        return await self.store.write(decisions.reopen, self.settings, loop_id, by)
+        return await self.store.write(settle_loop, self.settings, Verb.REOPEN, loop_id, by)
 
     async def mute(self, target: str, by: str) -> str:
         return await self.store.write(decisions.mute, self.settings, target, by)

@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Self
 
+from mailhold.config import Settings
 from mailhold.message.addresses import domain_of
 from mailhold.message.kinds import is_no_reply
 
@@ -25,6 +27,11 @@ class People:
     noise: frozenset[str] = frozenset()
     # Addresses, domains and threads, each with the time from which it is muted.
     muted: Mapping[str, datetime] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, settings: Settings, muted: Mapping[str, datetime] | None = None) -> Self:
+        own = {address: a.name for a in reversed(settings.accounts) for address in a.addresses}
+        return cls(own, frozenset(settings.loops.noise), muted or {})
 
     def is_own(self, address: str) -> bool:
         return address in self.own or ("+" in address and _untagged(address) in self.own)

@@ -35,6 +35,12 @@ def freshness(tx: Tx, settings: Settings) -> Freshness:
     return Freshness(tuple(problems), is_unusable=not has_fresh)
 
 
+def is_stale(tx: Tx, settings: Settings) -> bool:
+    """Whether an account that has been synced has now gone without for too long."""
+    times = (folders.synced_at(tx, account.name) for account in settings.accounts)
+    return any(at and clock.now() - at > STALE_AFTER for at in times)
+
+
 def blind_spots(tx: Tx, settings: Settings) -> list[str]:
     """Why answered mail may be shown as open, though no sync has failed."""
     found = []

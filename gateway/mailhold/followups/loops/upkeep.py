@@ -60,19 +60,15 @@ def start_over(tx: Tx) -> None:
 
 
 def refresh(tx: Tx, settings: Settings, thread_refs: Collection[str]) -> None:
-    people = People(_own(settings), frozenset(settings.loops.noise), mutes.everything(tx))
+    people = People.of(settings, mutes.everything(tx))
     rules, listed = Rules(people, thresholds(settings)), list(thread_refs)
     for start in range(0, len(listed), _MAILS_AT_ONCE):
         _refresh(tx, settings, rules, listed[start : start + _MAILS_AT_ONCE])
 
 
-def _own(settings: Settings) -> dict[str, str]:
-    return {address: a.name for a in reversed(settings.accounts) for address in a.addresses}
-
-
 def _basis(settings: Settings) -> str:
     """Stands for the settings on which the stored loops depend."""
-    named = f"{sorted(_own(settings).items())}{settings.loops.model_dump_json()}"
+    named = f"{sorted(People.of(settings).own.items())}{settings.loops.model_dump_json()}"
     return hashlib.sha256(named.encode()).hexdigest()[:16]
 
 

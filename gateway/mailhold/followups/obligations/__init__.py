@@ -9,6 +9,7 @@ from dataclasses import fields
 from mailhold.followups.items import Obligation
 from mailhold.followups.obligations.envelope import Malformed, Pass, Rejected, parse_envelope
 from mailhold.followups.obligations.judges import OWNER, Judge, instructions
+from mailhold.followups.obligations.shortfalls import gaps
 from mailhold.followups.obligations.slices import take_slice
 from mailhold.followups.obligations.writer import apply_envelope
 from mailhold.store import Tx
@@ -21,6 +22,7 @@ __all__ = [
     "Pass",
     "Rejected",
     "apply_envelope",
+    "gaps",
     "instructions",
     "open_obligations",
     "parse_envelope",
@@ -30,10 +32,10 @@ __all__ = [
 _SHOWN = [field.name for field in fields(Obligation)]
 
 
-def open_obligations(tx: Tx, *, with_snoozed: bool = False) -> list[Obligation]:
+def open_obligations(tx: Tx) -> list[Obligation]:
     """By rank."""
     return [
         Obligation(**{name: getattr(row, name) for name in _SHOWN})
         for row in rows.open_rows(tx)
-        if with_snoozed or not row.is_snoozed
+        if not row.is_snoozed
     ]

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 from mailhold import clock
 from mailhold.config import Settings
 from mailhold.followups.digest_mark import is_digest
+from mailhold.followups.loops.people import People
 from mailhold.store import Store, Tx, facts
 from mailhold.store.messages import StoredMail
 from mailhold.store.obligations import items, mail, rows
@@ -35,10 +36,6 @@ def apply_retention(tx: Tx, settings: Settings) -> None:
         rows.clear_notes(tx, cutoff)
 
 
-def own_addresses(settings: Settings) -> set[str]:
-    return {address for account in settings.accounts for address in account.addresses}
-
-
 def sender_key(stored: StoredMail) -> str:
     author = stored.message.sender or next(iter(stored.message.authors), None)
     return author.address.lower() if author else ""
@@ -51,7 +48,7 @@ def _next_step(tx: Tx, settings: Settings) -> tuple[list[Item], int, float] | No
     place = place or {"id": 0, "floor": (clock.now() - LOOK_BACK).timestamp()}
     floor = datetime.fromtimestamp(place["floor"], UTC)
     refs = mail.received_since(tx, range(place["id"] + 1, newest + 1), floor, LOOK_BACK, _AT_ONCE)
-    copies, ours = mail.copies(tx, set(refs.values())), own_addresses(settings)
+    copies, people = mail.copies(tx, set(refs.values())), People.of(settings)
     found = [
         Item(
             source_id=ref,
@@ -61,7 +58,7 @@ def _next_step(tx: Tx, settings: Settings) -> tuple[list[Item], int, float] | No
             identity=first.identity,
         )
         for ref in refs.values()
-        if sender_key(first := copies[ref][0]) not in ours
+        if not people.is_own(sender_key(first := copies[ref][0]))
         and not (is_digest(first.message) or any(copy.is_sent for copy in copies[ref]))
     ]
     return found, max(refs) if len(refs) == _AT_ONCE else newest, place["floor"]

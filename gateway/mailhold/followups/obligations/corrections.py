@@ -1,6 +1,8 @@
-"""What only the owner may do to the list. Nothing on an agent's side imports this."""
+"""What only the owner may do to the list. Nothing on an agent's side imports this.
 
-from dataclasses import dataclass
+Each function takes a row's id or its source id, and says whether anything changed.
+"""
+
 from datetime import datetime
 from typing import Any
 
@@ -9,58 +11,40 @@ from mailhold.errors import NotFound, Refused
 from mailhold.followups.obligations import tiers
 from mailhold.followups.obligations.showing import plain
 from mailhold.message.characters import one_line
-from mailhold.store import Store, Tx
+from mailhold.store import Tx
 from mailhold.store.obligations import rows
 from mailhold.store.obligations.rows import USER, Row, Status
 
 _LONGEST_REASON = 500
 
 
-@dataclass(frozen=True, slots=True)
-class Corrections:
-    """Each takes a row's id or its source id, and says whether anything changed.
+def ignore(tx: Tx, name: str, by: str, reason: str | None = None) -> bool:
+    if reason and len(reason) > _LONGEST_REASON:
+        raise Refused(f"A reason may have at most {_LONGEST_REASON} characters.")
+    note = {"reason": one_line(reason)} if reason else {}
+    return _correct(tx, name, by, "ignored", "status", Status.IGNORED, **note)
 
-    `by` is the person, as `str` gives them. A refusal is `Refused`, and an unknown id `NotFound`.
-    """
 
-    store: Store
+def done(tx: Tx, name: str, by: str) -> bool:
+    return _correct(tx, name, by, "completed", "status", Status.DONE)
 
-    async def ignore(self, name: str, by: object, reason: str | None = None) -> bool:
-        if reason and len(reason) > _LONGEST_REASON:
-            raise Refused(f"A reason may have at most {_LONGEST_REASON} characters.")
-        note = {"reason": one_line(reason)} if reason else {}
-        return await self._make(name, by, "ignored", "status", Status.IGNORED, note)
 
-    async def unignore(self, name: str, by: object) -> bool:
-        return await self._make(name, by, "restored", "status", Status.OPEN)
+def snooze(tx: Tx, name: str, by: str, until: datetime) -> bool:
+    if until <= clock.now():
+        raise Refused("That time has passed. Give one in the future.")
+    return _correct(tx, name, by, "snoozed", "snoozed_until", until)
 
-    async def done(self, name: str, by: object) -> bool:
-        return await self._make(name, by, "completed", "status", Status.DONE)
 
-    async def priority(self, name: str, by: object, tier: str | None) -> bool:
-        """Pins the row. None takes the pin away."""
-        if tier not in (*tiers.TIERS, None):
-            raise Refused(f"A priority is one of {', '.join(tiers.TIERS)}.")
-        return await self._make(name, by, "priority_override", "manual_priority", tier)
+def reopen(tx: Tx, name: str, by: str) -> bool:
+    """Take back a done, an ignore or a snooze."""
+    if find(tx, name).status == Status.OPEN:
+        return _correct(tx, name, by, "unsnoozed", "snoozed_until", None)
+    return _correct(tx, name, by, "restored", "status", Status.OPEN)
 
-    async def snooze(self, name: str, by: object, until: datetime | None) -> bool:
-        """None wakes the row."""
-        if until is not None and until <= clock.now():
-            raise Refused("That time has passed. Give one in the future.")
-        return await self._make(
-            name, by, "snoozed" if until else "unsnoozed", "snoozed_until", until
-        )
 
-    async def _make(
-        self,
-        name: str,
-        by: object,
-        event: str,
-        column: str,
-        value: object,
-        note: dict[str, str] | None = None,
-    ) -> bool:
-        return await self.store.write(_correct, name, str(by), event, column, value, note or {})
+def pin(tx: Tx, name: str, by: str, tier: str | None) -> bool:
+    """None takes the pin away."""
+    return _correct(tx, name, by, "priority_override", "manual_priority", tier)
 
 
 def find(tx: Tx, name: str) -> Row:
@@ -70,13 +54,13 @@ def find(tx: Tx, name: str) -> Row:
 
 
 def _correct(
-    tx: Tx, name: str, by: str, event: str, column: str, value: object, note: dict[str, str]
+    tx: Tx, name: str, by: str, event: str, column: str, value: object, **note: str
 ) -> bool:
     row = find(tx, name)
-    if row.status == Status.DONE and event != "completed":
-        raise Refused(f"The obligation {row.id} is done, and cannot be changed any more.")
+    if row.status == Status.DONE and event not in ("completed", "restored"):
+        raise Refused(f"The obligation {row.id} is done. Reopen it first.")
     if row.status == Status.IGNORED and column != "status":
-        raise Refused(f"The obligation {row.id} is ignored. Unignore it first.")
+        raise Refused(f"The obligation {row.id} is ignored. Reopen it first.")
     before = None if column == "snoozed_until" and not row.is_snoozed else getattr(row, column)
     if before == value:
         return False

@@ -8,12 +8,14 @@ import re
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import timedelta
 
 from mailhold import clock, jobs
 from mailhold.config import Settings
 from mailhold.errors import Refused
+from mailhold.followups.loops.people import People
 from mailhold.followups.memory.observed import add_observed, log_run
-from mailhold.followups.obligations.collecting import SCOPE, apply_retention, own_addresses
+from mailhold.followups.obligations.collecting import SCOPE, apply_retention
 from mailhold.outbound.warnings.domains import PROVIDERS
 from mailhold.spans import counted
 from mailhold.store import Store, Tx, facts
@@ -22,6 +24,7 @@ from mailhold.store.obligations.items import SLACK
 from mailhold.store.obligations.rows import Row
 
 A_PATTERN = 3
+REMEMBERED = timedelta(days=30)
 _LEARNED_TO = "learned-to"
 _IGNORED = "ignored"
 _ADVICE = {
@@ -42,34 +45,41 @@ class Learned:
 
 async def learn(settings: Settings, store: Store) -> Learned:
     async with jobs.alone(store, "preferences"):
-        corrected, last_id = await store.read(_standing_corrections)
-        findings = _patterns(corrected, settings)
+        corrected, new, last_id = await store.read(_standing_corrections)
+        findings = _patterns(corrected, new, settings)
         # The page first: after a crash the same lines are written again, and none is lost.
-        await asyncio.to_thread(_write_down, settings, len(corrected), findings)
+        await asyncio.to_thread(_write_down, settings, len(new), findings)
         await store.write(facts.put, SCOPE, {_LEARNED_TO: last_id})
         await store.write_when_quiet(apply_retention, settings)
-    return Learned(len(corrected), [f"{group}: {what}" for group, what in findings.items()])
+    return Learned(len(new), [f"{group}: {what}" for group, what in findings.items()])
 
 
-def _standing_corrections(tx: Tx) -> tuple[list[tuple[Row, str]], int]:
-    """Each row once, and none that the owner took back."""
-    last_id = facts.get(tx, SCOPE, _LEARNED_TO) or 0
-    ignored: dict[str, str | None] = {}
-    pinned: dict[str, str | None] = {}
-    for event in rows.corrections_after(tx, last_id):
-        last_id = event.id
+def _standing_corrections(tx: Tx) -> tuple[list[tuple[Row, str]], set[str], int]:
+    """Each row once, and none that the owner took back. Then those that no run has seen."""
+    learned_to = facts.get(tx, SCOPE, _LEARNED_TO) or 0
+    events = rows.corrections(tx, learned_to, clock.now() - REMEMBERED)
+    ignored: dict[str, tuple[str | None, int]] = {}
+    pinned: dict[str, tuple[str | None, int]] = {}
+    for event in events:
         if event.type in (_IGNORED, "restored"):
-            ignored[event.obligation_id] = _IGNORED if event.type == _IGNORED else None
+            ignored[event.obligation_id] = _IGNORED if event.type == _IGNORED else None, event.id
         elif event.type == "priority_override":
             tier = event.after["manual_priority"]
-            pinned[event.obligation_id] = tier and f"pinned {tier}"
-    deeds = {name: deed for name, deed in (*pinned.items(), *ignored.items()) if deed}
-    return [(row, deeds[row.id]) for row in rows.named(tx, deeds)], last_id
+            pinned[event.obligation_id] = tier and f"pinned {tier}", event.id
+    deeds = {name: (deed, at) for name, (deed, at) in (*pinned.items(), *ignored.items()) if deed}
+    new = {name for name, (_, at) in deeds.items() if at > learned_to}
+    last_id = max([learned_to, *(event.id for event in events)])
+    return [(row, deeds[row.id][0]) for row in rows.named(tx, deeds)], new, last_id
 
 
-def _patterns(corrected: list[tuple[Row, str]], settings: Settings) -> dict[str, str]:
-    """A correction counts for its narrowest pattern only: one sender says nothing of all mail."""
-    too_wide = PROVIDERS | {address.rpartition("@")[2] for address in own_addresses(settings)}
+def _patterns(
+    corrected: list[tuple[Row, str]], new: set[str], settings: Settings
+) -> dict[str, str]:
+    """A correction counts for its narrowest pattern only: one sender says nothing of all mail.
+
+    Only a new correction writes a line, so one that the owner has deleted stays away.
+    """
+    too_wide = PROVIDERS | {address.rpartition("@")[2] for address in People.of(settings).own}
 
     def by_sender(row: Row) -> str | None:
         what = "Slack messages" if row.source == SLACK else "Mails"
@@ -82,9 +92,9 @@ def _patterns(corrected: list[tuple[Row, str]], settings: Settings) -> dict[str,
 
     def by_kind(row: Row) -> str | None:
         what = "Slack messages" if row.source == SLACK else "Mails"
-        return (
-            row.kind and f"{what} that ask for {'an' if row.kind == 'action' else 'a'} {row.kind}"
-        )
+        # Of any five corrections three are of one kind, so these must come close together.
+        kind = row.kind if row.id in new else None
+        return kind and f"{what} that ask for {'an' if kind == 'action' else 'a'} {kind}"
 
     findings: dict[str, str] = {}
     group_of: Callable[[Row], str | None]
@@ -98,7 +108,8 @@ def _patterns(corrected: list[tuple[Row, str]], settings: Settings) -> dict[str,
                 if group_of is by_kind and deed == _IGNORED:
                     # A skip is final, and this group is half of all that comes.
                     advice = "Rank them lower."
-                findings[group] = f"{deed} {len(ids)} times. {advice}"
+                if not new.isdisjoint(ids):
+                    findings[group] = f"{deed} {len(ids)} times. {advice}"
                 corrected = [each for each in corrected if each[0].id not in ids]
     return findings
 

@@ -8,13 +8,13 @@ from typing import Any
 from mailhold.archive.record import permissions
 from mailhold.config import Settings
 from mailhold.followups.digest_mark import is_digest
-from mailhold.followups.obligations.collecting import own_addresses, sender_key
-from mailhold.followups.obligations.judges import Judge
+from mailhold.followups.loops.people import People
+from mailhold.followups.obligations.collecting import sender_key
 from mailhold.message.flags import flags_of
 from mailhold.message.model import Kind, Mailbox, Message
 from mailhold.message.safe import safe_read
 from mailhold.spans import clip
-from mailhold.store import Tx, locations
+from mailhold.store import Tx, locations, news
 from mailhold.store.messages import StoredMail
 from mailhold.store.obligations import items, mail
 from mailhold.store.obligations.items import SLACK, Item
@@ -27,16 +27,16 @@ _MOST_OF_A_THREAD, _MOST_FILES = 50, 5
 
 @dataclass(frozen=True, slots=True)
 class Seen:
-    """An item within a judge's reach, with those copies of its mail that are."""
+    """An item, with each account's copy of its mail."""
 
     item: Item
     copies: list[StoredMail]
 
 
-def seen_by(tx: Tx, judge: Judge, found: Sequence[Item]) -> list[Seen]:
+def with_copies(tx: Tx, found: Sequence[Item]) -> list[Seen]:
     copies = mail.copies(tx, {item.source_id for item in found if item.source != SLACK})
-    every = [Seen(it, judge.within_reach(tx, copies.get(it.source_id, []))) for it in found]
-    return [it for it in every if it.copies or (it.item.source == SLACK and judge.sees_private)]
+    every = [Seen(it, copies.get(it.source_id, [])) for it in found]
+    return [it for it in every if it.copies or it.item.source == SLACK]
 
 
 def row_json(row: Row) -> dict[str, Any]:
@@ -47,7 +47,7 @@ def plain(value: object) -> object:
     return value.isoformat(timespec="seconds") if isinstance(value, datetime) else value
 
 
-def item_json(tx: Tx, settings: Settings, judge: Judge, seen: Seen) -> dict[str, Any]:
+def item_json(tx: Tx, settings: Settings, seen: Seen) -> dict[str, Any]:
     item = seen.item
     return {
         "source_id": item.source_id,
@@ -56,29 +56,33 @@ def item_json(tx: Tx, settings: Settings, judge: Judge, seen: Seen) -> dict[str,
         "event_at": plain(item.event_at),
         "sender_key": clip(item.sender_key, LINE_CHARACTERS),
         "permalink": item.permalink,
-        **(_of_mail(tx, settings, judge, seen.copies) if seen.copies else _of_slack(tx, item)),
+        **(_of_mail(tx, settings, seen.copies) if seen.copies else _of_slack(tx, item)),
     }
 
 
-def _of_mail(tx: Tx, settings: Settings, judge: Judge, copies: list[StoredMail]) -> dict[str, Any]:
+def _of_mail(tx: Tx, settings: Settings, copies: list[StoredMail]) -> dict[str, Any]:
     first, key = copies[0], clip(sender_key(copies[0]), LINE_CHARACTERS)
     safe = safe_read(first.message, **permissions(first, settings))
     places = locations.whereabouts(tx, [copy.position for copy in copies]).values()
     spots = [spot for place in places for spot in place.locations]
-    recipients = {box.address.lower() for box in first.message.to}
-    in_thread = judge.within_reach(tx, mail.later_in_thread(tx, first, _MOST_OF_A_THREAD))
+    people = People.of(settings)
+    is_direct = any(people.is_own(box.address.lower()) for box in first.message.to)
+    in_thread = mail.later_in_thread(tx, first, _MOST_OF_A_THREAD)
     # Of a mail's copies, the one in Sent shows that it is the owner's.
     each_once = {it.identity: it for it in sorted(in_thread, key=lambda it: it.is_sent)}
     later = [it for it in each_once.values() if not is_digest(it.message)]
     later.sort(key=lambda it: (it.received_at, it.position))
-    replies = [it for it in later if _is_answer(it, first)]
+    # Live mode marks its mail as automatic, and yet it is the answer.
+    by_the_gate = news.drafted(tx, later) if later else set()
+    meant = [it for it in later if it.message.kind is Kind.HUMAN or it.ref in by_the_gate]
+    replies = [it for it in meant if _is_answer(it, first)]
     return {
         "account": first.account,
         "scope": spots[0].folder if spots else None,
         "thread_ref": first.thread_ref,
         "sender": safe.sender_name or key,
         "sender_handle": key.rpartition("@")[0],
-        "addressing": "direct" if recipients & own_addresses(settings) else "broadcast",
+        "addressing": "direct" if is_direct else "broadcast",
         "unread": int(bool(spots) and all(p.is_unread for p in places if p.locations)),
         "mail_kind": first.message.kind.value,
         "subject": clip(safe.subject, LINE_CHARACTERS),
@@ -98,10 +102,10 @@ def _message_id(message: Message) -> str | None:
 
 
 def _is_answer(ours: StoredMail, asked: StoredMail) -> bool:
-    """Neither an absence notice nor a forward to someone else is one."""
+    """A forward to someone else is none."""
     askers = {box.address.lower() for box in (*asked.message.authors, *asked.message.reply_to)}
     told = {box.address.lower() for box in (*ours.message.to, *ours.message.cc)}
-    return ours.is_sent and ours.message.kind is Kind.HUMAN and bool(askers & told)
+    return ours.is_sent and bool(askers & told)
 
 
 def _later_mail(settings: Settings, later: StoredMail) -> dict[str, Any]:

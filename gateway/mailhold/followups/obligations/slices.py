@@ -11,11 +11,12 @@ from mailhold import clock
 from mailhold.config import Settings
 from mailhold.config.obligations import LARGEST_SLICE
 from mailhold.errors import Refused
+from mailhold.followups import loops
 from mailhold.followups.memory import Memory, read_memory
 from mailhold.followups.obligations import collecting, stalls
 from mailhold.followups.obligations.envelope import Pass
 from mailhold.followups.obligations.judges import MODEL, Judge
-from mailhold.followups.obligations.showing import Seen, item_json, plain, row_json, seen_by
+from mailhold.followups.obligations.showing import Seen, item_json, plain, row_json, with_copies
 from mailhold.store import Store, Tx, facts, health
 from mailhold.store.obligations import items, rows
 from mailhold.store.obligations.items import EMAIL, SLACK, ItemState
@@ -106,33 +107,31 @@ def _read(
     reviewed_before: datetime | None,
 ) -> tuple[dict[str, Any], Handed]:
     def message(seen: Seen) -> dict[str, Any]:
-        importance = memory.importance(seen.item.sender_key) if judge.sees_private else None
-        return item_json(tx, settings, judge, seen) | {"sender_importance": importance}
+        importance = memory.importance(seen.item.sender_key)
+        return item_json(tx, settings, seen) | {"sender_importance": importance}
 
-    def in_brief(some: Sequence[Row], most: int) -> list[dict[str, Any]]:
-        found = _rows_within_reach(tx, judge, some, most)
-        return [{name: getattr(row, name) for name in _IN_BRIEF} for row, _ in found]
+    def in_brief(some: Sequence[Row]) -> list[dict[str, Any]]:
+        return [{name: getattr(row, name) for name in _IN_BRIEF} for row in some]
 
     stall = stalls.as_of_now(tx, judge, pass_)
     limit, resting = stall.size(limit), stall.resting
     shown: dict[str, Any]
     if pass_ is Pass.INTAKE:
-        oldest = _pending(tx, judge, limit + len(resting))
+        oldest = _pending(tx, limit + len(resting))
         pending = ([it for it in oldest if it.item.source_id not in resting] or oldest)[:limit]
         revisions = {seen.item.source_id: 0 for seen in pending}
-        resolved = rows.closed_rows(tx, LARGEST_SLICE)
         shown = {
             "slice": [message(seen) for seen in pending],
-            "open_obligations": in_brief(rows.open_rows(tx), MOST_OPEN),
-            "recently_resolved": in_brief(resolved, MOST_RESOLVED),
+            "open_obligations": in_brief(rows.open_rows(tx)[:MOST_OPEN]),
+            "recently_resolved": in_brief(rows.closed_rows(tx, MOST_RESOLVED)),
         }
     else:
         due = _due_for_review(tx, reviewed_before)
         due = [row for row in due if row.source_id not in resting] or due
-        batch = _rows_within_reach(tx, judge, due, limit)
+        batch = _with_messages(tx, due[:limit])
         revisions = {row.source_id: row.revision for row, _ in batch}
         shown = {"slice": [_for_review(row, message(seen)) for row, seen in batch]}
-    collected = _collected(tx, settings, judge)
+    collected = _collected(tx, settings)
     handed = Handed(secrets.token_hex(8), pass_, revisions, not memory.rules_out_intent)
     senders = [each["sender_key"] for each in shown["slice"]]
     return {
@@ -140,17 +139,17 @@ def _read(
         "slice_id": handed.id,
         "now": plain(clock.now().astimezone(settings.zone)),
         **shown,
-        "memory": memory.for_judge(senders) if judge.sees_private else None,
+        "memory": memory.for_judge(senders),
         "collected": collected,
         "cursors": cursors(tx, judge),
         "wakeAgent": bool(revisions) or any(each["exit"] for each in collected),
     }, handed
 
 
-def _pending(tx: Tx, judge: Judge, limit: int) -> list[Seen]:
+def _pending(tx: Tx, limit: int) -> list[Seen]:
     found: list[Seen] = []
     page = items.in_state(tx, ItemState.PENDING, limit)
-    while page and len(found := found + seen_by(tx, judge, page)) < limit:
+    while page and len(found := found + with_copies(tx, page)) < limit:
         page = items.in_state(tx, ItemState.PENDING, LARGEST_SLICE, after=page[-1])
     return found[:limit]
 
@@ -165,18 +164,10 @@ def _due_for_review(tx: Tx, before: datetime | None) -> list[Row]:
     )
 
 
-def _rows_within_reach(
-    tx: Tx, judge: Judge, some: Sequence[Row], limit: int
-) -> list[tuple[Row, Seen]]:
-    found: list[tuple[Row, Seen]] = []
-    for start in range(0, len(some), limit):
-        page = {row.source_id: row for row in some[start : start + limit]}
-        theirs = seen_by(tx, judge, list(items.by_ids(tx, page).values()))
-        reached = {seen.item.source_id: seen for seen in theirs}
-        found += [(row, reached[name]) for name, row in page.items() if name in reached]
-        if len(found) >= limit:
-            break
-    return found[:limit]
+def _with_messages(tx: Tx, some: Sequence[Row]) -> list[tuple[Row, Seen]]:
+    found = with_copies(tx, list(items.by_ids(tx, [row.source_id for row in some]).values()))
+    seen = {each.item.source_id: each for each in found}
+    return [(row, seen[row.source_id]) for row in some if row.source_id in seen]
 
 
 def _for_review(row: Row, message: dict[str, Any]) -> dict[str, Any]:
@@ -185,16 +176,17 @@ def _for_review(row: Row, message: dict[str, Any]) -> dict[str, Any]:
     return own | {"message": {k: v for k, v in message.items() if k not in own}} | news
 
 
-def _collected(tx: Tx, settings: Settings, judge: Judge) -> list[dict[str, Any]]:
+def _collected(tx: Tx, settings: Settings) -> list[dict[str, Any]]:
     """Of a failure only the kind is told, since its words may be a server's."""
     names = {account.name for account in settings.accounts}
-    is_failing = any(
-        each.kind == health.ACCOUNT and each.name in names and not each.ok
-        for each in health.everything(tx)
-    )
-    found = [
-        {"name": EMAIL, "exit": int(is_failing), "error": "SyncFailed" if is_failing else None}
-    ]
-    if settings.obligations.slack and judge.sees_private:
+    error = None
+    if any(
+        h.kind == health.ACCOUNT and h.name in names and not h.ok for h in health.everything(tx)
+    ):
+        error = "SyncFailed"
+    elif loops.is_stale(tx, settings):
+        error = "SyncStale"
+    found = [{"name": EMAIL, "exit": int(bool(error)), "error": error}]
+    if settings.obligations.slack:
         found.append({"name": SLACK, **slack_outcome(tx)})
     return found

@@ -5,6 +5,7 @@ import asyncio
 from mailhold import clock
 from mailhold.archive.record import permissions
 from mailhold.config import Settings
+from mailhold.followups import pairing
 from mailhold.followups.obligations import slices, stalls, tiers, wording
 from mailhold.followups.obligations.envelope import (
     RANKED,
@@ -17,13 +18,14 @@ from mailhold.followups.obligations.envelope import (
     shown,
 )
 from mailhold.followups.obligations.judges import Judge
-from mailhold.followups.obligations.showing import Seen, seen_by
+from mailhold.followups.obligations.showing import Seen, with_copies
 from mailhold.followups.obligations.slices import Handed
 from mailhold.message.safe import SafeReader
 from mailhold.store import Store, Tx
+from mailhold.store.loops.rows import State
 from mailhold.store.obligations import items, rows
 from mailhold.store.obligations.items import ItemState
-from mailhold.store.obligations.rows import AGENT, Row, Status
+from mailhold.store.obligations.rows import AGENT, USER, Row, Status
 
 _COUNTED_AS = {
     Verdict.CREATE: "created",
@@ -31,6 +33,7 @@ _COUNTED_AS = {
     Verdict.MARK_DONE: "done",
     Verdict.SKIP: "skipped",
 }
+_ENDED_AS = {State.DONE: (Status.DONE, "completed"), State.DROPPED: (Status.IGNORED, "ignored")}
 _AGAIN = "Take a new slice."
 
 
@@ -44,7 +47,7 @@ async def apply_envelope(
 def _apply(tx: Tx, settings: Settings, judge: Judge, envelope: Envelope) -> dict[str, int]:
     handed = _slice_answered(tx, judge, envelope)
     known = {row.source_id: row for row in rows.named(tx, handed.revisions)}
-    theirs = seen_by(tx, judge, list(items.by_ids(tx, handed.revisions).values()))
+    theirs = with_copies(tx, list(items.by_ids(tx, handed.revisions).values()))
     seen = {each.item.source_id: each for each in theirs}
     _check_unchanged(handed, seen, known)
     _check_claims(settings, envelope, handed, seen)
@@ -52,6 +55,10 @@ def _apply(tx: Tx, settings: Settings, judge: Judge, envelope: Envelope) -> dict
     counts, who, created = dict.fromkeys(_COUNTED_AS.values(), 0), (AGENT, judge.name), []
     for decision in envelope.decisions:
         source_id, judged = decision.source_id, decision.judged
+        if decision.verdict is Verdict.MARK_DONE and _was_overruled(tx, known[source_id]):
+            counts["updated"] += 1
+            rows.change(tx, known[source_id], reviewed_at=clock.now())
+            continue
         counts[_COUNTED_AS[decision.verdict]] += 1
         match decision.verdict:
             case Verdict.SKIP:
@@ -71,11 +78,30 @@ def _apply(tx: Tx, settings: Settings, judge: Judge, envelope: Envelope) -> dict
     for row in rows.named(tx, created):
         place = {"priority": row.priority, "global_rank": row.global_rank}
         rows.record(tx, row.id, "created", who, {}, place)
+    if [row for row in rows.named(tx, created) if _ends_with_its_loop(tx, row)]:
+        tiers.rank_again(tx, judge.name)
     if envelope.cursor:
         slices.keep_cursor(tx, judge, envelope.cursor)
     slices.set_last_slice(tx, judge, None)
     stalls.note_answered(tx, judge, envelope.pass_)
     return counts
+
+
+def _was_overruled(tx: Tx, row: Row) -> bool:
+    """A judge closed it and the owner reopened it, so now only the owner closes it."""
+    return any(it.type == "completed" and it.actor == AGENT for it in rows.events_of(tx, row.id))
+
+
+def _ends_with_its_loop(tx: Tx, row: Row) -> bool:
+    """The owner may have settled this very mail before a judge got to it."""
+    loop = pairing.loop_of(tx, row)
+    if loop is None or loop.state not in _ENDED_AS:
+        return False
+    status, event = _ENDED_AS[State(loop.state)]
+    rows.change(tx, row, status=status, global_rank=None)
+    before, after = {"status": row.status}, {"status": status}
+    rows.record(tx, row.id, event, (USER, loop.decided_by or ""), before, after)
+    return True
 
 
 def _slice_answered(tx: Tx, judge: Judge, envelope: Envelope) -> Handed:

@@ -76,6 +76,13 @@ def unconfirmed(tx: Tx, made_after: datetime, now: datetime) -> list[LoopRow]:
     return _matching(tx, loops.c.state == State.OPEN, loops.c.since >= made_after, *suggested)
 
 
+def put_away(tx: Tx, ended_after: datetime, now: datetime) -> list[LoopRow]:
+    """Those that the owner has ended since then, or that are snoozed."""
+    is_ended = loops.c.state.in_((State.DONE, State.DROPPED)) & (loops.c.ended_at > ended_after)
+    is_snoozed = (loops.c.state == State.OPEN) & (loops.c.snoozed_until > now)
+    return _matching(tx, is_ended | is_snoozed)
+
+
 def everything(tx: Tx, party: str | None) -> list[LoopRow]:
     return _matching(tx, loops.c.state != State.REPLACED, *_with(party))
 

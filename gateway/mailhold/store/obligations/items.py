@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, func, insert, select, true, tuple_, update
 from mailhold import clock
 from mailhold.store.database import Tx
 from mailhold.store.obligations.tables import items
+from mailhold.store.tables import messages
 
 EMAIL, SLACK = "email", "slack"
 
@@ -58,6 +59,12 @@ def add(tx: Tx, found: Sequence[Item]) -> int:
 
 def by_ids(tx: Tx, source_ids: Collection[str]) -> dict[str, Item]:
     return {item.source_id: item for item in _matching(tx, items.c.source_id.in_(source_ids))}
+
+
+def of_mail(tx: Tx, ref: str) -> Item | None:
+    """Whichever account's copy `ref` is."""
+    identity = select(messages.c.identity).where(messages.c.ref == ref).scalar_subquery()
+    return next(iter(_matching(tx, items.c.identity == identity)), None)
 
 
 def in_state(tx: Tx, state: ItemState, limit: int, after: Item | None = None) -> list[Item]:

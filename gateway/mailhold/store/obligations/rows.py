@@ -99,6 +99,12 @@ def named(tx: Tx, names: Collection[str]) -> list[Row]:
     return _matching(tx, either, obligations.c.id)
 
 
+def in_thread(tx: Tx, thread_ref: str) -> list[Row]:
+    """In any status, that of the newest mail first."""
+    mails = select(messages.c.ref).where(messages.c.thread_ref == thread_ref).correlate(None)
+    return _matching(tx, obligations.c.source_id.in_(mails), items.c.event_at.desc())
+
+
 def add(tx: Tx, source_id: str, judged: Mapping[str, Any]) -> str:
     """It has no place until the list is ranked again."""
     now, new_id = clock.now(), f"o{secrets.token_hex(5)}"
@@ -144,8 +150,9 @@ def events_of(tx: Tx, obligation_id: str) -> list[Event]:
     return _events(tx, history.c.obligation_id == obligation_id)
 
 
-def corrections_after(tx: Tx, event_id: int) -> list[Event]:
-    return _events(tx, (history.c.id > event_id) & (history.c.actor == USER))
+def corrections(tx: Tx, after_id: int, or_since: datetime) -> list[Event]:
+    is_wanted = (history.c.id > after_id) | (history.c.at >= or_since)
+    return _events(tx, is_wanted & (history.c.actor == USER))
 
 
 def _events(tx: Tx, condition: ColumnElement[bool]) -> list[Event]:
