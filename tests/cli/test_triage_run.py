@@ -5,9 +5,10 @@ import re
 import pytest
 import yaml
 
+from mailhold.app import service
 from tests.support.telegram import Telegram
 from tests.support.triaging import QUARANTINE, promo
-from tests.support.waiting import until
+from tests.support.waiting import eventually
 
 
 def test_from_a_quiet_run_to_an_accepted_rule(cli, inbox):
@@ -51,13 +52,17 @@ def test_the_skill_names_this_home(cli, home):
 
 
 @pytest.mark.slow
-def test_run_does_it_on_a_schedule_and_tells_the_chat(inbox):
+async def test_run_does_it_on_a_schedule_and_tells_the_chat(inbox):
     inbox.fill_one_of_each()
     with Telegram(rate=None) as telegram:
         inbox.home.configure(
             triage={"every_minutes": 30}, approvals={"telegram": telegram.settings()}
         )
-        inbox.home.start()
-        [posted] = until(lambda: [m.text for m in telegram.messages if "attention" in m.text], 60)
+
+        async def reports():
+            return [m.text for m in telegram.messages if "attention" in m.text]
+
+        async with service(inbox.home.settings):
+            [posted] = await eventually(reports, 60)
     assert ("Subject: sign" in posted, "zebra" in posted) == (True, False)
     assert inbox.everything() == (["hello", "sign \\Flagged"], ["bought"], ["sale"])

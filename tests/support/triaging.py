@@ -50,14 +50,14 @@ class Wire(ScriptedImap):
     """`cut(at)` breaks the link at the command with that number in `commands`, or that pattern.
 
     With `after`, the server carries the command out and its answer is lost. `then` runs first.
-    Numbers count from 0, behind the command `behind` if that is given.
+    Numbers count from 0, in the connection that follows `logouts` others.
     """
 
     _cut = None
 
-    def cut(self, at, *, after, behind=None, then=lambda: None):
+    def cut(self, at, *, after, logouts=0, then=lambda: None):
         self.commands.clear()
-        self._cut, self._behind = (at, after, then), behind
+        self._cut, self._logouts = (at, after, then), logouts
 
     @property
     def was_cut(self):
@@ -66,11 +66,8 @@ class Wire(ScriptedImap):
     def _is_at(self, at):
         if not isinstance(at, int):
             return re.match(at, self.commands[-1])
-        if self._behind is None:
-            return len(self.commands) == at + 1
-        return self._behind in self.commands and (
-            len(self.commands) == self.commands.index(self._behind) + at + 2
-        )
+        starts = [0] + [n for n, command in enumerate(self.commands, 1) if command == "LOGOUT"]
+        return len(starts) > self._logouts and len(self.commands) == starts[self._logouts] + at + 1
 
     def _break(self, link):
         then, self._cut = self._cut[2], None

@@ -6,7 +6,7 @@ from mailhold.errors import Forbidden, NotFound, Refused
 from mailhold.store import notifiers
 from mailhold.triage.rules import load_rules
 from tests.support.browser import client_of, read, texts
-from tests.support.triaging import QUARANTINE, letter, promo, receipt
+from tests.support.triaging import QUARANTINE, RULES, letter, promo, receipt
 
 
 async def press(client, label, within):
@@ -51,6 +51,10 @@ async def test_mail_moved_back_is_left_alone_and_its_rule_waits_for_the_owner(in
     assert "brought back" in (await inbox.explain("sale")).outcome
     assert not load_rules(inbox.folder).keep
     [proposal] = await inbox.owner.proposals()
+    (inbox.folder / "rules.md").unlink()
+    with pytest.raises(Refused, match="is gone"):
+        await inbox.owner.accept(proposal.id, "owner")
+    inbox.rules(RULES)
     await inbox.owner.accept(proposal.id, "owner")
     inbox.fill(promo("next"))
     await inbox.run()

@@ -52,11 +52,12 @@ async def test_a_connection_dropped_at_each_command_after_the_sync(inbox, way):
     cuts += [(at, False) for at in changes]
     for at, after in cuts:
         fill()
-        inbox.imap.cut(at, after=after, behind="LOGOUT")
-        report = await inbox.run(...)
-        assert inbox.imap.was_cut, commands[at]
-        if report.stop:
-            await inbox.run()
+        # Each run first finishes what the cut before left, in a connection of its own.
+        has_work_left = ("planned",) in inbox.home.tamper("SELECT state FROM triage_entries")
+        inbox.imap.cut(at, after=after, logouts=1 + has_work_left)
+        await inbox.run("connection", is_forced=True)
+        assert inbox.imap.commands[-1].split()[0] == commands[at].split()[0]
+    await inbox.run(is_forced=True)
     assert inbox.held_in() == sorted(f"{subject} \\Flagged" for subject in flagged)
     assert inbox.held_in(QUARANTINE) == sorted(["earlier", *moved])
     states = inbox.home.tamper("SELECT state FROM triage_entries")

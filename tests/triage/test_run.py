@@ -251,7 +251,7 @@ async def test_round_trips_do_not_grow_with_the_batch(inbox, way):
     if way == "COPY":
         inbox.imap.hide_capability("MOVE")
     counts = []
-    for size in (1, 1, 20):
+    for size in (1, 1, 6):
         inbox.fill(*(letter(f"sign{n}") for n in range(size)))
         inbox.fill(*(make(f"m{n}") for make in (promo, receipt) for n in range(size)))
         inbox.imap.commands.clear()

@@ -10,7 +10,7 @@ from mailhold.store.triage import inbox, ledger, standing
 from mailhold.triage.decision import decide_unread
 from mailhold.triage.gathering import gather
 from mailhold.triage.markdown import Unreadable
-from mailhold.triage.rules import RULES_FILE, RulesError
+from mailhold.triage.rules import RULES_FILE, RulesError, load_with_text
 from mailhold.triage.rules_document import read_document
 from mailhold.triage.values import Decision, Rules, Stage
 
@@ -43,7 +43,17 @@ class Edit:
             )
 
 
-def since_last_run(tx: Tx, account: str, rules: Rules, text: str) -> Edit | None:
+def read_rules(
+    tx: Tx, account: str, folder: Path, is_forced: bool = False
+) -> tuple[Rules, Edit | None]:
+    rules, text = load_with_text(folder)
+    edit = _since_last_run(tx, account, rules, text)
+    if edit and not is_forced:
+        edit.require_whole(folder)
+    return rules, edit
+
+
+def _since_last_run(tx: Tx, account: str, rules: Rules, text: str) -> Edit | None:
     if (text_before := standing.rules_text(tx, account)) == text:
         return None
     try:

@@ -13,7 +13,7 @@ from mailhold.store.triage.ledger import Entry, State
 from mailhold.store.triage.proposals import Proposal, Status
 from mailhold.store.triage.runs import Run
 from mailhold.store.triage.standing import Standing
-from mailhold.triage import files, journal, learning, scanning
+from mailhold.triage import edits, files, journal, learning, scanning
 from mailhold.triage.acting import Hands, moved_on
 from mailhold.triage.rules import add_rule, load_rules
 from mailhold.triage.run import turn_of
@@ -67,6 +67,8 @@ class OwnerTriage:
     async def accept(self, proposal_id: int, by: str) -> Rule:
         proposal = await self._store.read(_open_proposal, proposal_id)
         folder = files.folder_of(self._settings, proposal.account)
+        # A line added to a file that was cut short would hide the loss.
+        await self._store.read(edits.read_rules, proposal.account, folder)
         # The file first: adding a rule twice adds it once.
         rule = await asyncio.to_thread(
             add_rule, folder, proposal.action, Field.SENDER, proposal.sender, proposal.evidence

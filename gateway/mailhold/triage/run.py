@@ -17,7 +17,6 @@ from mailhold.triage import breakers, edits, files, journal, learning, planning,
 from mailhold.triage.acting import Hands
 from mailhold.triage.breakers import Breaker, Tripped
 from mailhold.triage.report import Report
-from mailhold.triage.rules import load_with_text
 from mailhold.triage.showing import show
 from mailhold.triage.values import Action, Decision, Rules
 
@@ -77,7 +76,8 @@ class Triage:
 
     async def _work(self, account: Account, options: Options, report: Report) -> None:
         store, name = self._store, account.name
-        rules, edit = await self._rules(name, options)
+        folder = files.folder_of(self._settings, name)
+        rules, edit = await store.read(edits.read_rules, name, folder, options.is_forced)
         most, hands = options.batch or rules.batch_size, Hands(self._settings, store, account)
         await scanning.sync(self._settings, store, account, older=most)
         doubt = await store.read(scanning.doubt, name)
@@ -114,14 +114,6 @@ class Triage:
         if stop:
             raise Tripped(stop.breaker, f"Nothing was moved. {stop}")
         report.stop = breakers.by_silence(decisions)
-
-    async def _rules(self, account: str, options: Options) -> tuple[Rules, edits.Edit | None]:
-        folder = files.folder_of(self._settings, account)
-        rules, text = load_with_text(folder)
-        edit = await self._store.read(edits.since_last_run, account, rules, text)
-        if edit and not options.is_forced:
-            edit.require_whole(folder)
-        return rules, edit
 
     async def _by_size(
         self,
