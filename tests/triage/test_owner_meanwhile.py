@@ -72,3 +72,12 @@ async def test_undoing_a_run_respects_what_the_owner_has_done_since(inbox):
     assert [each.sender for each in await inbox.owner.proposals()] == ["liked@ads.test"]
     await inbox.owner.undo_mail(filed, "owner")
     assert "filed" in inbox.held_in()
+
+
+async def test_on_gmail_an_undo_takes_the_label_off_and_nothing_out_of_all_mail(inbox):
+    inbox.imap.rewrite(rb"\\Archive\b", rb"\\All")
+    inbox.mailbox.append(sale := promo("sale"), "Archive")
+    inbox.fill(sale, receipt("bought"))
+    undone = await inbox.owner.undo_run((await inbox.run()).run_id, "owner")
+    assert (len(undone.refs), undone.failures) == (2, {})
+    assert inbox.everything() == (["bought", "sale"], ["bought", "sale"], [])
