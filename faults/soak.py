@@ -7,7 +7,6 @@ import json
 import os
 import re
 import shutil
-import statistics
 import sys
 import tempfile
 import time
@@ -23,15 +22,16 @@ ALLOWANCE = {"megabytes": 5, "tasks": 5, "handles": 5, "threads": 2}
 
 
 def growth(samples):
-    """By measure, its median in each quarter of the run, and the last less the second.
+    """By measure, its lowest level in each quarter of the run, and the last less the second.
 
-    The first quarter is left out, since caches and thread pools fill then.
+    Work in hand comes and goes, but a leak raises the floor. The first quarter is left out,
+    since caches and thread pools fill then.
     """
     cuts = [len(samples) * quarter // 4 for quarter in range(5)]
     found = {}
     for name in ALLOWANCE:
         parts = (samples[start:end] for start, end in itertools.pairwise(cuts))
-        levels = [statistics.median(sample[name] for sample in part) for part in parts]
+        levels = [min(sample[name] for sample in part) for part in parts]
         found[name] = levels, levels[3] - levels[1]
     return found
 
@@ -50,9 +50,14 @@ async def _sample(office):
     }
 
 
+def _show(moment, sample):
+    print(f"{moment}:", ", ".join(f"{n:.0f} {name}" for name, n in sample.items()), flush=True)
+
+
 async def run(folder, minutes):
     samples = []
     async with open_office(folder, 1, movable_clock=False) as office:
+        _show("At rest", await _sample(office))
         accounts, began = itertools.cycle(office.accounts), time.monotonic()
 
         async def take_sample():
@@ -65,10 +70,10 @@ async def run(folder, minutes):
                 if number % (2 * MAILS_PER_SECOND) == 0:
                     group.create_task(take_sample())
                 if samples and number % (60 * MAILS_PER_SECOND) == 0:
-                    levels = ", ".join(f"{n:.0f} {name}" for name, n in samples[-1].items())
-                    print(f"{number} mails: {levels}", flush=True)
+                    _show(f"{number} mails", samples[-1])
         rate = office.traffic.mails / (time.monotonic() - began)
         await office.finish(PATIENCE)
+        _show("At rest, afterwards", await _sample(office))
     return office, samples, rate
 
 
@@ -81,7 +86,7 @@ def main():
     folder = Path(tempfile.mkdtemp(prefix="soak-"))
     office, samples, rate = asyncio.run(run(folder, options.minutes))
 
-    print("\nMedians, by quarter of the run:")
+    print("\nLowest levels, by quarter of the run:")
     grown, has_grown = {}, False
     for name, (levels, more) in growth(samples).items():
         grown[name], grows = round(more, 1), more > ALLOWANCE[name]
