@@ -95,6 +95,15 @@ def test_a_judge_closes_no_loop_and_not_twice_what_the_owner_reopened(home, cli)
     assert (apply(home, closing, pass_="review")["done"], len(open_rows(home))) == (0, 1)
 
 
+def test_slack_that_cannot_be_read_is_said_in_every_list(home, cli):
+    home.configure(obligations={"slack": {"token": "xoxb-of-a-bot", "api_url": home.url}})
+    synced(home)
+    cli("obligations", "slack", expect=2)
+    for command in (["obligations"], ["dossier", "uncategorized"], ["digest"]):
+        done = cli(*command)
+        assert "Slack could not be read" in done.out + done.err
+
+
 def test_a_judge_is_told_of_a_stale_sync_and_the_owner_of_a_stalled_judge(home, skip_ahead):
     home.configure(obligations={"judge": True}, models=[{"base_url": home.url, "name": "m"}])
     synced(home)

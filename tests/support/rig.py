@@ -34,6 +34,7 @@ from tests.support.waiting import eventually, until
 OWNER = Person("terminal", "owner")
 MARKER = "marker@customer.test"
 COMMAND = [sys.executable, "-m", "mailhold"]
+_QUICK_DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 
 
 def free_port():
@@ -94,7 +95,7 @@ class Home:
         _merge(email_section, email or {})
         _merge(email_section["accounts"][0], account or {})
         _merge(self.config, sections)
-        (self.path / "config.yaml").write_text(yaml.safe_dump(self.config))
+        (self.path / "config.yaml").write_text(yaml.dump(self.config, Dumper=_QUICK_DUMPER))
         self.__dict__.pop("settings", None)
 
     def go_live(self, **live):
