@@ -124,21 +124,18 @@ async def test_a_mail_in_two_accounts_counts_once_and_we_are_not_among_the_peopl
     assert [person.address for person in dossier.people] == [JO]
 
 
-@pytest.mark.parametrize(
-    ("typed", "meant"),
-    [
-        (" Jo Birch <JO@joinery.test> ", JO),
-        (f"mailto:{JO}", JO),
-        ("birch, jo", JO),
-        ("@Joinery.test", "@joinery.test"),
-        ("https://www.joinery.test/", "@joinery.test"),
-        ("joinery", "@joinery.test"),
-        ("KITCHEN", "Kitchen"),
-    ],
-)
-async def test_a_name_is_read_as_people_type_it(home, typed, meant):
+async def test_a_name_is_read_as_people_type_it(home):
     earlier(home, sender=f"Jo Birch <{JO}>")
-    assert (await read(home, typed)).name == meant
+    meant = {
+        " Jo Birch <JO@joinery.test> ": JO,
+        f"mailto:{JO}": JO,
+        "birch, jo": JO,
+        "@Joinery.test": "@joinery.test",
+        "https://www.joinery.test/": "@joinery.test",
+        "joinery": "@joinery.test",
+        "KITCHEN": "Kitchen",
+    }
+    assert {typed: (await read(home, typed)).name for typed in meant} == meant
 
 
 async def test_a_frequent_pat_hides_no_other(home):
@@ -150,11 +147,11 @@ async def test_a_frequent_pat_hides_no_other(home):
     assert raised.value.choices == {PAT: "Pat Often", KIM: "Pat Rare"}
 
 
-@pytest.mark.parametrize("name", ["", " ", "x" * 321, "@", '"*', "a\0b", "\ud800", "a@b@c", "%"])
-async def test_a_name_that_fits_nothing_is_refused(home, name):
+async def test_a_name_that_fits_nothing_is_refused(home):
     earlier(home)
-    with pytest.raises((NotFound, Refused)):
-        await read(home, name)
+    for name in ("", " ", "x" * 321, "@", '"*', "a\0b", "\ud800", "a@b@c", "%"):
+        with pytest.raises((NotFound, Refused)):
+            await read(home, name)
 
 
 async def test_a_scope_has_only_its_accounts_its_mail_and_its_own_drafts(home):

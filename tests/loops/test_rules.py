@@ -163,11 +163,15 @@ THREADS = {
 }
 
 
-@pytest.mark.parametrize("name", THREADS)
-async def test_what_is_open_after(home, name):
-    expected, write = THREADS[name]
-    write(Thread(with_alias_and_second_account(home)))
-    assert await kinds(home) == expected
+async def test_what_is_open_after_each_thread(home):
+    with_alias_and_second_account(home)
+    names, found = {}, {name: [] for name in THREADS}
+    for name, (_, write) in THREADS.items():
+        write(thread := Thread(home))
+        names |= dict.fromkeys(thread.refs, name)
+    for loop in await open_loops(home):
+        found[names[loop.ref]].append(loop.kind.value)
+    assert found == {name: expected for name, (expected, _) in THREADS.items()}
     assert await suggested(home) == []
 
 
