@@ -11,9 +11,9 @@ from tests.support.needs import missing
 from tests.support.smtp import SmtpSink
 
 pytest_plugins = [
+    "tests.support.built_once",
     "tests.support.chats.fixtures",
     "tests.support.clock",
-    "tests.support.compiled_sql",
     "tests.support.digests",
     "tests.support.rig",
     "tests.support.triaging",

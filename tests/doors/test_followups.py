@@ -13,14 +13,11 @@ from mailhold.followups import loops
 from mailhold.followups.desk import Act
 from mailhold.followups.loops import decisions
 from mailhold.store import health
-from tests.support.built_once import built_once
 from tests.support.http_door import http_agent
 from tests.support.mcp import call, mcp_agent, refusal
 from tests.support.open_mail import earlier, envelope, judge, synced
 from tests.support.rig import account_entry
 from tests.support.threads import with_alias_and_second_account
-
-__all__ = ["built_once"]
 
 PAT = "pat@customer.test"
 

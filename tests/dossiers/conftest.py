@@ -1,10 +1,9 @@
 import pytest
 
 from tests.cli.conftest import cli
-from tests.support.built_once import built_once
 from tests.support.open_mail import synced
 
-__all__ = ["built_once", "cli"]
+__all__ = ["cli"]
 
 KITCHEN = {"name": "Kitchen", "domains": ["joinery.test"], "subjects": ["worktop"]}
 JO = "jo@joinery.test"

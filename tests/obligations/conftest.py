@@ -1,4 +1,3 @@
 from tests.cli.conftest import cli
-from tests.support.built_once import built_once
 
-__all__ = ["built_once", "cli"]
+__all__ = ["cli"]

@@ -8,6 +8,18 @@ import typer
 
 from mailhold.approvals.web import templating
 from mailhold.config import variables
+from mailhold.store import database
+
+_COMPILED_SQL, _DIALECTS = {}, {}
+_create_engine = database.create_engine
+
+
+def _engine_sharing_sql(*arguments, **options):
+    engine = _create_engine(*arguments, **options)
+    # The dialect object is part of the cache's key.
+    engine.dialect = _DIALECTS.setdefault(engine.name, engine.dialect)
+    engine.update_execution_options(compiled_cache=_COMPILED_SQL)
+    return engine
 
 
 class _Templates(jinja2.BytecodeCache):
@@ -22,6 +34,7 @@ class _Templates(jinja2.BytecodeCache):
 
 
 _KEPT = [
+    (database, "create_engine", _engine_sharing_sql),
     (typer.main, "get_command", cache(typer.main.get_command)),
     (variables, "resembles_switch", cache(variables.resembles_switch)),
     (templating, "Environment", partial(jinja2.Environment, bytecode_cache=_Templates())),
@@ -29,7 +42,6 @@ _KEPT = [
 
 
 @pytest.fixture(autouse=True)
-def built_once(monkeypatch, shared_compiled_sql):
-    """Holds for every test of the file or folder that imports it."""
+def built_once(monkeypatch):
     for module, name, kept in _KEPT:
         monkeypatch.setattr(module, name, kept)

@@ -143,6 +143,6 @@ class Inbox(Archive):
 
 
 @pytest.fixture
-def inbox(shared_compiled_sql, office, dovecot, mailbox):
+def inbox(office, dovecot, mailbox):
     with Wire(dovecot.imap_port) as wire:
         yield Inbox(office, wire, mailbox)

@@ -10,13 +10,10 @@ from mailhold.message.compose import Letter
 from mailhold.store.dossiers import guesses
 from tests.agent.test_feedback import handled_by, listening, settled, take
 from tests.support.browser import chromium, client_of, page_of, read, texts
-from tests.support.built_once import built_once
 from tests.support.judging import apply
 from tests.support.judging import take as take_slice
 from tests.support.open_mail import earlier, judge, synced
 from tests.support.rig import mail_seen_by
-
-__all__ = ["built_once"]
 
 
 async def press(client, label, within="main", path="/today", page=None):
