@@ -58,6 +58,10 @@ def default_logging() -> None:
         _configure_structlog(logging.INFO, _as_text)
 
 
+def is_json() -> bool:
+    return _as_json in structlog.get_config()["processors"]
+
+
 def _log_what_nothing_caught() -> None:
     """Python would print these tracebacks itself, over many lines."""
 

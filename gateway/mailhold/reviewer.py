@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import datetime
@@ -13,7 +13,7 @@ from mailhold.config import Settings, unset_switch_error
 from mailhold.errors import Refused
 from mailhold.message.model import File
 from mailhold.message.outline import outline
-from mailhold.outbound import decisions
+from mailhold.outbound import decisions, restored
 from mailhold.outbound.draft import Draft, Route
 from mailhold.outbound.editing import Edit, revised
 from mailhold.outbound.states import State
@@ -171,14 +171,14 @@ class Reviewer:
         )
 
     async def reject_all(self, by: Person, reason: str | None = None) -> list[Draft]:
-        """Those held now. A batch at a time, so that a running service can write in between."""
-        held, rejected = await self.draft_ids([State.HELD]), []
-        for start in range(0, len(held), _BATCH):
-            batch = held[start : start + _BATCH]
-            rejected += await self._store.write(
-                decisions.reject_held, self.settings, batch, str(by), reason
-            )
-        return rejected
+        """Those held now."""
+        held = await self.draft_ids([State.HELD])
+        return await self._in_batches(decisions.reject_held, held, str(by), reason)
+
+    async def hold_restored(self, by: Person) -> list[Draft]:
+        """Brings back for review the drafts that only a restore has put in doubt."""
+        doubted = await self._store.read(restored.without_signs, self.settings)
+        return await self._in_batches(decisions.hold_restored, doubted, str(by))
 
     async def undo(self, draft_id: str, by: Person, *, round: int | None = None) -> Draft:
         return await self._store.write(decisions.undo, self.settings, draft_id, round, str(by))
@@ -367,6 +367,16 @@ class Reviewer:
 
     async def log_out(self, session_token: str) -> None:
         await self._store.write(logins.revoke, session_token)
+
+    async def _in_batches(
+        self, decide: Callable[..., list[Draft]], draft_ids: list[str], *details: object
+    ) -> list[Draft]:
+        """So that a running service can write in between."""
+        decided = []
+        for start in range(0, len(draft_ids), _BATCH):
+            batch = draft_ids[start : start + _BATCH]
+            decided += await self._store.write(decide, self.settings, batch, *details)
+        return decided
 
     async def _require_shown_whole(self, draft_id: str) -> None:
         raw = await self._store.read(drafts.raw, draft_id)

@@ -60,6 +60,18 @@ def test_it_suggests_the_authserv_id_and_leaves_the_mailbox_alone(doctor, office
     assert doctor()["admission"].startswith("ok")
 
 
+@pytest.mark.parametrize("provider", ["proton", "163", "qq"])
+def test_no_id_is_suggested_where_a_sender_can_forge_it(cli, doctor, office, mailbox, provider):
+    listed = {"allowed_senders": ["pat@customer.test"]}
+    office.configure(email=listed, account={"provider": provider})
+    results = "forged.test; dmarc=pass header.from=customer.test"
+    mailbox.append(mail(headers={"Authentication-Results": results}))
+    for said in (doctor(expect=1)["admission"], cli("run", expect=2).err):
+        assert "can forge the header" in said and "forged.test" not in said
+    office.configure(email={"authserv_id": "forged.test"})
+    assert doctor()["admission"].startswith("warning: Anyone can pass")
+
+
 def test_each_fault_is_named_with_its_fix(doctor, home):
     (home.path / "pw").write_text("hunter2")
     (home.path / "pw").chmod(0o644)

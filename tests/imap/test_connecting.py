@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from mailhold.imap import ImapError, LoginRefused, connect
+from mailhold.imap import ImapError, LoginRefused, Silence, connect
 from tests.support import tls
 from tests.support.dovecot import Dovecot
 from tests.support.mails import mail
@@ -79,7 +79,7 @@ async def test_starttls_never_falls_back_to_plain_text(quirks, log_in, quirk):
 async def test_the_wrong_tls_mode_names_the_right_one(dovecot, server_at):
     assert "to starttls" in await failure(connect(server_at(dovecot.imap_port, "tls")))
     silent = connect(server_at(dovecot.imaps_port, "starttls"), timeout=0.3)
-    assert "security to tls" in await failure(silent)
+    assert "security to tls" in await failure(silent, Silence)
 
 
 async def test_a_closed_port(server_at):

@@ -66,9 +66,25 @@ async def test_a_revoked_grant_is_told_once_and_mail_waits(office, authority, sm
         await office.approve(await office.hold("Another."))
 
         async def is_told_again():
-            return len(await told(office)) == 2
+            return len(await told(office)) == 3
 
         await eventually(is_told_again)
+
+
+async def test_a_lost_sign_in_is_told_each_time_and_so_is_its_end(office, sign_in):
+    async def after_a_start(count):
+        async def has_told():
+            return len(await told(office)) >= count
+
+        async with upkeep(office):
+            await eventually(has_told)
+        return [text.partition(":")[0] for text in await told(office)]
+
+    await after_a_start(1)
+    sign_in()
+    await after_a_start(2)
+    office.settings.account().oauth.token_file.unlink()
+    assert await after_a_start(3) == ["Sign-in needed", "✅ Signed in", "Sign-in needed"]
 
 
 async def test_a_sign_in_cuts_no_undo_window_short(office):

@@ -61,11 +61,11 @@ async def attempted(home, step):
     return home.store.write_now(drafts.move, claim.draft, step, "test", error="No answer.")
 
 
-async def test_an_unknown_send_is_told_until_it_is_settled(home, look):
+async def test_an_unknown_send_is_left_to_its_card_and_only_its_end_is_told(home, look):
     draft = await attempted(home, Step.DOUBT)
-    assert await look() == await look(900) == ["1 mail in doubt"]
+    assert await look() == await look(900) == []
     await home.reviewer.resolve(draft.id, OWNER, was_sent=True)
-    assert await look() == await look() == ["1 mail in doubt", "No mail is in doubt any more"]
+    assert await look() == await look() == ["No mail is in doubt any more"]
 
 
 async def test_a_server_that_takes_no_mail_is_told_of(home, look):

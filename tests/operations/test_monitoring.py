@@ -11,6 +11,7 @@ import structlog
 from prometheus_client.parser import text_string_to_metric_families
 
 from mailhold import app
+from mailhold.cli import main
 from mailhold.config import load_settings
 from mailhold.errors import SettingsError
 from mailhold.logs import configure_logging
@@ -140,3 +141,11 @@ async def test_a_mail_can_be_followed_and_a_job_is_remembered(home, json_log):
         steps = {(event, draft.id) for event in ("mail held", "draft changed", "mail sent")}
         await eventually(lambda: story() == {("mail arrived", None), *steps})
     assert "Private words" not in str(json_log())
+
+
+def test_an_error_that_stops_a_command_is_an_object_too(home, json_log):
+    home.configure(log_format="json")
+    with pytest.raises(SystemExit) as stop:
+        main(["--home", str(home.path), "run", "--agent", "no_such_module:reply"])
+    last = json_log()[-1]
+    assert stop.value.code and last["level"] == "critical" and "no_such_module" in last["error"]

@@ -6,14 +6,18 @@ from email import message_from_bytes
 import pytest
 
 from mailhold import clock, holding
+from mailhold.approvals.chat.notices import news_of
 from mailhold.errors import Refused, SettingsError, UnknownToken
 from mailhold.operations.restoring import restore
 from mailhold.outbound.states import Step
-from mailhold.store import claims, drafts, facts, figures, snapshots
+from mailhold.reviewer import Edit
+from mailhold.store import claims, drafts, facts, figures, folders, snapshots
 from tests.support.digests import ME, comes, round_of
 from tests.support.mails import mail
 from tests.support.rig import OWNER, mail_seen_by
 from tests.support.waiting import until
+
+INBOX = folders.Folder("support", "INBOX", folders.Role.INBOX, 1)
 
 
 @pytest.fixture
@@ -74,6 +78,32 @@ async def test_a_retry_first_asks_whether_it_left_in_the_gap(home, step):
     assert (await home.reviewer.retry(draft.id, OWNER)).state == "held"
     new = await home.reviewer.reject((await home.hold("New")).id, OWNER)
     assert (await home.reviewer.retry(new.id, OWNER)).state == "held"
+
+
+@pytest.mark.parametrize("times", [1, 2])
+async def test_what_only_the_restore_doubts_is_held_again_at_once(home, smtp, times):
+    untouched, sent, edited, on_its_way = [await home.hold(f"Mail {n}") for n in range(4)]
+    await home.approve(on_its_way)
+    [claim] = home.store.write_now(claims.grant, home.settings)
+    home.store.write_now(folders.meet, "support", home.address, "login", [INBOX])
+    home.store.write_now(folders.note_synced, "support")
+    back_up(home)
+    home.store.write_now(drafts.move, claim.draft, Step.FAIL, "test")
+    await home.reviewer.edit(edited.id, Edit(subject="Better"), OWNER)
+    async with home.courier():
+        await home.approve(sent)
+        await home.reaches(sent, "sent")
+    for _ in range(times):
+        go_back(home)
+    assert news_of(await home.reviewer.draft(untouched.id)) is None
+    with pytest.raises(Refused, match="has not been read since"):
+        await home.reviewer.hold_restored(OWNER)
+    home.store.write_now(folders.note_synced, "support")
+    [held] = await home.reviewer.hold_restored(OWNER)
+    assert (held.id, held.state, held.decided_by) == (untouched.id, "held", None)
+    assert "restored" in held.reason and news_of(held) is None
+    others = await home.reviewer.drafts(["unknown"])
+    assert len(others) == 3 and all("signs" in it.error and news_of(it) for it in others)
 
 
 async def test_no_button_from_the_gap_works(home):
@@ -183,8 +213,9 @@ def test_back_up_send_more_restore_and_nothing_leaves_twice(office, mailbox, smt
         return next((d for d in found if (d.subject, d.state) == (f"Re: {subject}", state)), None)
 
     service = office.start(handler)
-    ask("held", "sam@stranger.test")
-    held = until(lambda: draft("held", "held"))
+    for subject in ("held", "waits"):
+        ask(subject, "sam@stranger.test")
+    held, waits = until(lambda: draft("held", "held")), until(lambda: draft("waits", "held"))
     office.cli("backup", file := tmp_path / "backup")
     office.cli("drafts", "approve", held.id, "--digest", held.digest)
     ask("gap")
@@ -193,7 +224,11 @@ def test_back_up_send_more_restore_and_nothing_leaves_twice(office, mailbox, smt
     service.wait()
     office.__dict__.pop("store").close()
 
-    assert office.json("restore", file)["unknown"] == [held.id]
+    assert office.json("restore", file)["unknown"] == [held.id, waits.id]
+    office.cli("sync")
+    assert [it["id"] for it in office.json("drafts", "resolve", "--all", "--not-sent")] == [
+        waits.id
+    ]
     office.start(handler)
     office.cli("resume")
     until(lambda: draft("held", "sent"))

@@ -59,8 +59,9 @@ async def test_icloud_has_a_short_login_unmarked_folders_and_no_rfc822(archive, 
     assert archive.stored() == ["ours"] and archive.mail("ours").is_sent
 
 
+@pytest.mark.parametrize("unlisted", [b"1", b"1 2"], ids=["at rest", "as more arrives"])
 async def test_mail_that_slides_out_of_yahoos_window_is_not_gone(
-    archive, mailbox, seed, monkeypatch
+    archive, mailbox, seed, monkeypatch, unlisted
 ):
     monkeypatch.setitem(PROVIDERS, "yahoo", replace(PROVIDERS["yahoo"], shows_mails=3))
     archive.home.configure(account={"provider": "yahoo"})
@@ -68,10 +69,12 @@ async def test_mail_that_slides_out_of_yahoos_window_is_not_gone(
     await archive.sync()
     seed("INBOX", mail(subject="d"), mail(subject="e"))
     mailbox.set_flags(3, ["\\Deleted"])
-    archive.imap.rewrite(rb"\A\* SEARCH 1\b", b"* SEARCH")
+    archive.imap.rewrite(rb"\A\* SEARCH %b\b" % unlisted, b"* SEARCH")
     archive.imap.rewrite(rb"\A\* 4 EXISTS", b"* 3 EXISTS")
     await archive.sync()
-    assert [s for s in archive.stored() if archive.whereabouts(s).is_gone] == ["c"]
+    gone = [s for s in archive.stored() if archive.whereabouts(s).is_gone]
+    # Below the oldest that is shown, a deletion cannot be told from sliding out.
+    assert gone == (["c"] if unlisted == b"1" else [])
 
 
 async def test_mail_past_neteases_30_days_is_not_gone(archive, mailbox, seed):

@@ -75,7 +75,8 @@ async def test_a_card_shows_everything_and_mail_stays_text_on_every_page(home):
     assert pages[0].css_first(".letter mark").text() == "⟦U+202E⟧"
     for page in pages:
         assert "<i>" in page.body.text()
-        assert not page.css("i, main img, [href*='x.test']")
+        # An address may be part of a link within the site, as the name of its dossier.
+        assert not page.css("i, main img, [href*='x.test']:not([href^='/dossier?name='])")
 
 
 async def test_attachments_open_but_never_as_active_content(home):

@@ -334,3 +334,13 @@ async def test_confirming_and_approving_together_need_no_script(browser, home):
         await page.get_by_label("To approve it all the same").fill("secret")
         await button(page, "Confirm and approve").click()
         await home.reaches(grave, "approved")
+
+
+async def test_a_double_click_on_renew_is_sent_once(browser, home):
+    async with page_of(browser, home) as page:
+        await page.goto(f"{home.url}/health")
+        # Listens after the page does, and keeps the browser from leaving.
+        await page.evaluate("""window.letThrough = []; addEventListener("submit", (event) => {
+            letThrough.push(!event.defaultPrevented); event.preventDefault() })""")
+        await button(page, "Renew").dblclick()
+        assert await page.evaluate("letThrough") == [True, False]

@@ -80,6 +80,7 @@ def restore(
         screen.say()
         screen.say(f"{count} may have been sent after the backup, and became `unknown`.")
         screen.say(f"Start mailhold, which settles those that it finds in Sent: {command('run')}")
-        screen.say(f"Then settle the rest: {command('drafts review')}")
+        screen.say(f"Then hold the others again: {command('drafts resolve --all --not-sent')}")
+        screen.say(f"And go through them: {command('drafts review')}")
     screen.say()
     screen.say(f"To let mail leave again: {command('resume')}")

@@ -51,6 +51,18 @@ def report_rejected(desk: Desk, drafts: list[Draft], as_json: bool) -> None:
         screen.say("No draft is held.")
 
 
+def report_held_again(desk: Desk, drafts: list[Draft], as_json: bool) -> None:
+    if as_json:
+        screen.print_json([draft.as_json() for draft in drafts])
+    else:
+        screen.say(f"Held again for review: {screen.counted(len(drafts), 'draft')}.", "green")
+    if left := desk.do(desk.reviewer.draft_ids([State.UNKNOWN])):
+        screen.note(
+            f"Still in doubt, to be settled one by one: {screen.counted(len(left), 'draft')}. "
+            f"See `{desk.command('drafts list --state unknown')}`."
+        )
+
+
 def _undo_window(desk: Desk) -> str:
     seconds = desk.reviewer.settings.approvals.undo_seconds
     return f" It can be undone for {seconds:g} s." if seconds else ""

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from mailhold.outbound.draft import Draft
 
 app = typer.Typer(no_args_is_help=True, help="List, read, edit and decide the agent's drafts.")
+_OneDraft = Annotated[str | None, typer.Argument(metavar="[ID]", help="The draft's id.")]
 
 
 @app.command("review")
@@ -157,7 +158,7 @@ def ask(
 @app.command("reject")
 def reject(
     ctx: typer.Context,
-    draft_id: Annotated[str | None, typer.Argument(metavar="[ID]", help="The draft's id.")] = None,
+    draft_id: _OneDraft = None,
     everything: Annotated[
         bool, typer.Option("--all", help="Every held draft, of every agent and account.")
     ] = False,
@@ -202,16 +203,26 @@ def retry(ctx: typer.Context, draft_id: DraftId, as_json: Json = False) -> None:
 @app.command("resolve")
 def resolve(
     ctx: typer.Context,
-    draft_id: DraftId,
+    draft_id: _OneDraft = None,
+    everything: Annotated[
+        bool,
+        typer.Option("--all", help="With --not-sent: hold again what only a restore put in doubt."),
+    ] = False,
     sent: Annotated[bool, typer.Option("--sent", help="It arrived.")] = False,
     not_sent: Annotated[bool, typer.Option("--not-sent", help="It did not arrive.")] = False,
     as_json: Json = False,
 ) -> None:
     """Say whether a mail in doubt has left."""
-    from mailhold.cli.decisions import report
+    from mailhold.cli.decisions import report, report_held_again
     from mailhold.cli.desk import open_desk
 
     if sent == not_sent:
         ctx.fail("Give either --sent or --not-sent.")
+    if everything == (draft_id is not None) or (everything and sent):
+        ctx.fail("Give either a draft's ID, or --all with --not-sent.")
     with open_desk(ctx.obj) as desk:
-        report(desk, desk.do(desk.reviewer.resolve(draft_id, desk.person, was_sent=sent)), as_json)
+        if draft_id is None:
+            report_held_again(desk, desk.do(desk.reviewer.hold_restored(desk.person)), as_json)
+        else:
+            resolving = desk.reviewer.resolve(draft_id, desk.person, was_sent=sent)
+            report(desk, desk.do(resolving), as_json)

@@ -103,8 +103,8 @@ def _next_steps(done: "Installed", hermes: "HermesHome") -> list[str]:
         steps.append(f"Set allowed_senders in {config}. Until then Hermes gets no mail.")
     try:
         check_admission(settings)
-    except SettingsError:
-        steps.append("Set authserv_id, which a list of senders needs. `doctor` suggests it.")
+    except SettingsError as unverified:
+        steps.append(str(unverified))
     if done.mode == "draft-only":
         steps.append(f"To be able to approve drafts, set platforms.email.release: smtp in {config}")
     return [

@@ -157,13 +157,25 @@ def dispatch(arguments: Sequence[str] | None) -> None:
         finally:
             sys.stdout.flush()
     except MailholdError as error:
-        typer.echo(f"Error: {make_visible(str(error), one_line=True)}", err=True)
+        _report(error)
         sys.exit(2 if isinstance(error, SettingsError) else 1)
     except OSError as error:
         if not isinstance(error, BrokenPipeError):
-            typer.echo(f"Error: {make_visible(str(error), one_line=True)}", err=True)
+            _report(error)
         _abandon_output()
         sys.exit(1)
+
+
+def _report(error: Exception) -> None:
+    import structlog
+
+    from mailhold import logs
+
+    words = make_visible(str(error), one_line=True)
+    if logs.is_json():
+        structlog.get_logger().critical("stopped by an error", error=words)
+    else:
+        typer.echo(f"Error: {words}", err=True)
 
 
 def _abandon_output() -> None:

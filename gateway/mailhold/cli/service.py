@@ -26,8 +26,8 @@ def run(ctx: typer.Context, agent: Agent = None) -> None:
         from mailhold.logs import configure_logging
 
         settings = load_settings(ctx.obj)
-        holding.require_account(settings)
         configure_logging(settings.log_level, settings.log_format)
+        holding.require_account(settings)
         open_command = command_for(settings.home, "open")
         # A handler that builds its own EmailAdapter must find this home and no other.
         os.environ["MAILHOLD_HOME"] = str(settings.home)

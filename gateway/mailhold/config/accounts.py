@@ -96,6 +96,17 @@ class Account(Section):
         return provider_at(self.mailbox.host, self.address) if self.mailbox else None
 
     @property
+    def why_unverifiable(self) -> str | None:
+        """For a provider at which no authserv_id is safe to set."""
+        if self.preset is None or self.preset.authserv_id:
+            return None
+        return (
+            f"At {self.preset.title} a sender can forge the header that authserv_id relies on. Set "
+            'allowed_senders to "*", or keep a list with trust_from_header, which believes any '
+            "From."
+        )
+
+    @property
     def servers(self) -> list[Server]:
         return [server for server in (self.mailbox, self.smtp) if server]
 

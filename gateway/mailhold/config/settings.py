@@ -122,11 +122,14 @@ def check_admission(settings: Settings) -> None:
     for account in settings.accounts:
         has_list = account.allowed_senders and "*" not in account.allowed_senders
         if account.mailbox and has_list and not (account.authserv_ids or account.trust_from_header):
-            raise SettingsError(
-                f"The account '{account.name}' lists its senders, but nothing verifies them. Set "
-                f"its authserv_id (EMAIL_AUTHSERV_ID){'' if account.preset else ' or provider'}; "
-                "`mailhold doctor` suggests the id. "
+            advice = account.why_unverifiable or (
+                "Set its authserv_id (EMAIL_AUTHSERV_ID)"
+                f"{'' if account.preset else ' or provider'}; `mailhold doctor` suggests the id. "
                 "Or set trust_from_header (EMAIL_TRUST_FROM_HEADER) to believe any From."
+            )
+            raise SettingsError(
+                f"The account '{account.name}' lists its senders, but nothing verifies them. "
+                + advice
             )
 
 

@@ -76,10 +76,22 @@ def _needs_proof(account: Account) -> bool:
 
 def _admission(account: Account, recent: Sequence[Message] | None) -> Finding:
     """`recent` is None if the mailbox could not be read."""
+    if _needs_proof(account) and account.why_unverifiable:
+        return _unverifiable(account)
     result, detail = _judge_admission(account, recent or [])
     if result is not Result.OK and recent is not None:
         detail += f" {_suggestion(recent)}"
     return Finding("admission", result, detail)
+
+
+def _unverifiable(account: Account) -> Finding:
+    result, state = Result.WARNING, "Anyone can pass for a listed sender."
+    if not account.allowed_senders:
+        state = "Nobody is admitted, so the agent gets no mail."
+    elif not (account.authserv_ids or account.trust_from_header):
+        result = Result.FAILED
+        state = "Senders are listed but nothing verifies them, so `run` will not start."
+    return Finding("admission", result, f"{state} {account.why_unverifiable}")
 
 
 def _judge_admission(account: Account, recent: Sequence[Message]) -> tuple[Result, str]:

@@ -27,16 +27,17 @@ async def follow(
         listed = set(await session.uids(1, status.uidnext - 1))
         gone = {uid for uid in known - listed if uid < status.uidnext}
         if gone and preset:
-            gone -= await _out_of_sight(store, folder, preset, gone, listed)
+            gone -= await _out_of_sight(store, folder, preset, gone, listed, status.exists)
         missed = set() if folder.has_backlog else listed - known
     await store.write(_apply, folder, status, flags, gone, missed)
 
 
 async def _out_of_sight(
-    store: Store, folder: Folder, preset: Provider, unlisted: set[int], listed: set[int]
+    store: Store, folder: Folder, preset: Provider, unlisted: set[int], listed: set[int], shown: int
 ) -> set[int]:
     """Mail that has only slid out of the part of a folder that this provider shows."""
-    if preset.shows_mails and len(listed) >= preset.shows_mails:
+    # Mail that came since the folder was opened is not listed, but has pushed older mail out.
+    if preset.shows_mails and listed and max(shown, len(listed)) >= preset.shows_mails:
         oldest = min(listed)
         return {uid for uid in unlisted if uid < oldest}
     if preset.shows_days:

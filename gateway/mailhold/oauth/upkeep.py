@@ -1,6 +1,7 @@
 """In the service: renews tokens ahead of time, and tells the owner when a sign-in is needed."""
 
 import asyncio
+import secrets
 from typing import NoReturn
 
 import structlog
@@ -11,34 +12,52 @@ from mailhold.config.oauth import OAuth
 from mailhold.errors import MailholdError
 from mailhold.oauth import access
 from mailhold.oauth.errors import SignInNeeded, login_command
-from mailhold.store import Store, claims, notices
+from mailhold.oauth.token_file import Tokens
+from mailhold.store import Store, Tx, claims, facts, notices
 
 log = structlog.get_logger()
 
+# By account, the tokens of which the chats were told that they no longer work.
+_TOLD = "sign-in-needed"
+
 
 async def keep_signed_in(oauth: OAuth, settings: Settings, store: Store) -> NoReturn:
-    signed_in_at, has_told = None, False
+    working, has_told = None, False
     while True:
         try:
             tokens = await access.current_tokens(oauth)
         except SignInNeeded as need:
             if not has_told:
                 log.error("a sign-in is needed", account=oauth.account, error=str(need))
-                await store.write(notices.add, _key(oauth), _notice(oauth, need), oauth.account)
-            signed_in_at, has_told = None, True
+                await store.write(_tell, oauth, need)
+            working, has_told = None, True
         except MailholdError:
             pass  # Whatever needs the token reports an outage.
         else:
-            if tokens.signed_in_at != signed_in_at:
-                await store.write(claims.retry_now, settings, oauth.account, login_command(oauth))
-            signed_in_at, has_told = tokens.signed_in_at, False
+            if tokens != working:
+                await store.write(_carry_on, oauth, settings, tokens)
+            working, has_told = tokens, False
         await asyncio.sleep(access.LOOK_SECONDS)
 
 
-def _key(oauth: OAuth) -> str:
+def _tell(tx: Tx, oauth: OAuth, need: SignInNeeded) -> None:
+    mark = _mark(access.stored_tokens(oauth))
+    if facts.get(tx, _TOLD, oauth.account) != mark:
+        facts.put(tx, _TOLD, {oauth.account: mark})
+        notices.add(tx, f"sign-in:{secrets.token_hex(6)}", _notice(oauth, need), oauth.account)
+
+
+def _carry_on(tx: Tx, oauth: OAuth, settings: Settings, tokens: Tokens) -> None:
+    claims.retry_now(tx, settings, oauth.account, login_command(oauth))
+    if facts.get(tx, _TOLD, oauth.account) not in (None, _mark(tokens)):
+        facts.put(tx, _TOLD, {oauth.account: None})
+        text = spans.line("✅ ", spans.strong("Signed in: "), spans.value(oauth.address))
+        notices.add(tx, f"signed-in:{secrets.token_hex(6)}", text, oauth.account)
+
+
+def _mark(tokens: Tokens | None) -> str:
     """The same after a restart, and another once a token has been issued again."""
-    tokens = access.stored_tokens(oauth)
-    return f"sign-in:{oauth.account}:{tokens.expires_at.isoformat() if tokens else 'none'}"
+    return tokens.expires_at.isoformat() if tokens else "none"
 
 
 def _notice(oauth: OAuth, need: SignInNeeded) -> spans.Text:

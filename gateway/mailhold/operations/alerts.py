@@ -88,8 +88,8 @@ class Alerts:
 
     async def _tell(self, condition: Condition, key: str, incidents: dict[str, _Incident]) -> bool:
         def record(tx: Tx) -> None:
-            text = condition.alarm if condition.is_bad else condition.all_clear
-            notices.add(tx, key, text, condition.account)
+            if text := condition.alarm if condition.is_bad else condition.all_clear:
+                notices.add(tx, key, text, condition.account)
             _save(tx, incidents)
 
         try:

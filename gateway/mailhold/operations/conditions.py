@@ -8,7 +8,7 @@ from pathlib import Path
 from mailhold.config import Settings
 from mailhold.message.visible import make_visible
 from mailhold.oauth.errors import asks_for_sign_in
-from mailhold.spans import Span, Text, block, clip, counted, line, strong, value
+from mailhold.spans import Span, Text, clip, line, strong, value
 from mailhold.store import Tx, facts, figures, health
 
 DISK = "disk"
@@ -17,7 +17,6 @@ DISK = "disk"
 _NO_ROOM = 16 * 2**20
 # The disk has recovered once it has this many times the room that raised the alarm.
 _MARGIN = 1.2
-_MOST_LISTED = 10
 _LONGEST_STEADYING = 60
 
 
@@ -103,16 +102,12 @@ def _sending(settings: Settings, account: str, error: str | None, is_paused: boo
 
 
 def _unknown(tx: Tx, account: str) -> Condition:
-    ids = figures.unknown_ids(tx, account)
     return Condition(
         f"unknown:{account}",
         account,
-        is_bad=bool(ids),
-        alarm=(
-            *line("🚨 ", strong(f"{counted(len(ids), 'mail')} in doubt: "), value(account)),
-            *line(block("\n".join(ids[:_MOST_LISTED]))),
-            *line("Mail whose outcome is unknown is never tried again. Say whether it arrived."),
-        ),
+        is_bad=figures.has_unknown(tx, account),
+        # Each such draft is announced at its card, where it can be settled.
+        alarm=(),
         all_clear=line("✅ ", strong("No mail is in doubt any more: "), value(account)),
     )
 

@@ -93,7 +93,8 @@ def _make_safe(
         audit.append(tx, "switch-on", by)
     unknown = drafts.ids(tx, restored.UNFINISHED)
     for draft_id in unknown:
-        restored.doubt(tx, settings, drafts.get(tx, draft_id), by)
+        has_left = old is not None and draft_id in old.gone_out
+        restored.doubt(tx, settings, drafts.get(tx, draft_id), by, has_left=has_left)
     tokens = agents.suspend_all(tx, old.token_hashes if old and old.continues_backup else None)
     logins.end_all(tx)
     health.forget(tx)

@@ -8,7 +8,7 @@ from mailhold.config import Settings
 from mailhold.errors import Refused, Unconfirmed
 from mailhold.message.model import FrozenMail
 from mailhold.outbound import restored, sent
-from mailhold.outbound.draft import Authority, Caution, Draft, Route
+from mailhold.outbound.draft import FROM_BACKUP, Authority, Caution, Draft, Route
 from mailhold.outbound.states import State, Step, next_state
 from mailhold.outbound.warnings import staleness
 from mailhold.store import Tx, audit, claims, drafts, facts, feedback
@@ -162,6 +162,16 @@ def resolve(
     if draft.route is Route.DRAFTS:
         return drafts.move(tx, draft, Step.CONFIRM_FILED, by, error=None)
     return sent.record(tx, settings, draft, Step.CONFIRM_SENT, by)
+
+
+def hold_restored(tx: Tx, settings: Settings, draft_ids: Collection[str], by: str) -> list[Draft]:
+    """Not sent, says that person. Passes over those that were settled since, or are not theirs."""
+    policy, held = claims.policy(tx, settings), []
+    for draft in drafts.among(tx, draft_ids):
+        if draft.state is State.UNKNOWN and not policy.why_hands_off(by, draft):
+            failed = resolve(tx, settings, draft.id, None, by, was_sent=False)
+            held.append(drafts.move(tx, failed, Step.RETRY, by, reason=FROM_BACKUP))
+    return held
 
 
 def supersede(

@@ -25,6 +25,8 @@ class Route(StrEnum):
 # Each of these takes a second, deliberate confirmation.
 GRAVE = frozenset({"secret", "lookalike-domain", "foreign-text", "hidden-content"})
 STALE = "stale"
+# The error, and then the reason, of a draft against which nothing speaks but the restore itself.
+FROM_BACKUP = "The store was restored from a backup, and this may have been sent after that."
 # The author of the owner's digest. No agent's name can have a colon.
 DIGEST_AGENT = "mailhold:digest"
 

@@ -1,6 +1,5 @@
 """What monitoring reads. Each answer comes from an index, or from rows that are new."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -78,9 +77,9 @@ def draft_steps(tx: Tx, after: int, most: int) -> list[DraftStep]:
     return [DraftStep(*row) for row in tx.execute(query.order_by(audit.c.seq).limit(most))]
 
 
-def unknown_ids(tx: Tx, account: str) -> Sequence[str]:
+def has_unknown(tx: Tx, account: str) -> bool:
     these = (drafts.c.state == State.UNKNOWN, drafts.c.account == account)
-    return tx.scalars(select(drafts.c.id).where(*these).order_by(drafts.c.seq)).all()
+    return tx.scalar(select(drafts.c.id).where(*these).limit(1)) is not None
 
 
 def sending_error(tx: Tx, account: str) -> str | None:

@@ -9,6 +9,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Row, case, delete, insert, select, update
 
 from mailhold import clock
+from mailhold.store import restores
 from mailhold.store.database import Tx
 from mailhold.store.tables import accounts, folders, gmail_ids, locations, unfetched
 
@@ -131,6 +132,8 @@ def note(tx: Tx, folder: Folder, **values: int | None) -> None:
 def note_synced(tx: Tx, account: str) -> None:
     now, at = clock.now(), accounts.c.synced_at
     is_old = at.is_(None) | (at < now - _SYNCED_AT_PRECISION)
+    if restore := restores.latest(tx):
+        is_old |= at <= restore.at
     tx.execute(update(accounts).where(accounts.c.name == account, is_old).values(synced_at=now))
 
 

@@ -14,7 +14,7 @@ from mailhold.errors import Refused
 from mailhold.store import facts, restores, snapshots
 from mailhold.store.database import Tx
 from mailhold.store.restores import Restore
-from mailhold.store.tables import agents, audit, idempotency_keys
+from mailhold.store.tables import agents, audit, drafts, idempotency_keys
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +26,8 @@ class Replaced:
     continues_backup: bool
     keys: frozenset[str]
     token_hashes: frozenset[str]
+    # The ids of drafts that may have left.
+    gone_out: frozenset[str]
     last_event_id: int
     restore: Restore | None
 
@@ -80,11 +82,13 @@ def swap(store: Path, prepared: Path) -> Path | None:
 
 def _read(tx: Tx, seq: int, head: str) -> Replaced:
     keys = {restores.key_name(row.agent, row.key) for row in tx.execute(select(idempotency_keys))}
+    states = tx.execute(select(*drafts.c["id", "state", "error"])).all()
     return Replaced(
         is_holding=facts.is_holding(tx),
         continues_backup=tx.scalar(select(audit.c.hash).where(audit.c.seq == seq)) == head,
         keys=frozenset(keys | restores.forgotten_keys(tx)),
         token_hashes=frozenset(tx.scalars(select(agents.c.token_hash))),
+        gone_out=frozenset(key for key, *known in states if restores.suggests_leaving(*known)),
         last_event_id=restores.last_event_id(tx),
         restore=restores.latest(tx),
     )

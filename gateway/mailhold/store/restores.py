@@ -7,6 +7,8 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import column, delete, insert, select, table
 
+from mailhold.outbound.draft import FROM_BACKUP
+from mailhold.outbound.states import State
 from mailhold.store import facts
 from mailhold.store.database import Tx
 from mailhold.store.tables import facts as fact_rows
@@ -44,6 +46,13 @@ def record(tx: Tx, restore: Restore, used_keys: Collection[str]) -> None:
     if lost := set(used_keys) - known - forgotten_keys(tx):
         rows = [{"scope": _FORGOTTEN, "name": name, "value": True} for name in lost]
         tx.execute(insert(fact_rows), rows)
+
+
+def suggests_leaving(state: str, error: str | None) -> bool:
+    """Whether a draft so recorded, or an edit of it, has or may have gone to a server."""
+    if state == State.UNKNOWN:
+        return error != FROM_BACKUP
+    return state in (State.SENDING, State.SENT, State.FILED, State.SUPERSEDED)
 
 
 def key_name(agent: str, key: str) -> str:

@@ -7,7 +7,7 @@ from mailhold.approvals.chat.buttons import SHOW_NEXT
 from mailhold.approvals.chat.channel import Post
 from mailhold.approvals.chat.layout import status
 from mailhold.message.visible import make_visible
-from mailhold.outbound.draft import Draft
+from mailhold.outbound.draft import FROM_BACKUP, Draft
 from mailhold.outbound.states import State
 from mailhold.spans import block, clip, counted, line, strong, value
 
@@ -18,6 +18,10 @@ def news_of(draft: Draft) -> str | None:
     """Names the turn of events that a person has to hear of, so that it is announced once."""
     if draft.bounce_ref:
         return f"bounced:{draft.bounce_ref}"
+    # The restore's own notice speaks for these, which can be hundreds.
+    why = {State.UNKNOWN: draft.error, State.HELD: draft.reason}.get(draft.state)
+    if why == FROM_BACKUP:
+        return None
     # One name for both: `unknown` becomes `failed` only on a person's word.
     if draft.state in (State.UNKNOWN, State.FAILED):
         return f"undelivered:{draft.round}"

@@ -87,8 +87,8 @@ def mode_and_next_steps(home: Path) -> tuple[Mode | None, list[str]]:
         steps.append(_HOW_TO_APPROVE)
     try:
         check_admission(settings)
-    except SettingsError:
-        steps.append("Set authserv_id, which a list of senders needs. The next step suggests it.")
+    except SettingsError as unverified:
+        steps.append(str(unverified))
     for account in settings.accounts:
         if account.oauth:
             sign_in = f"Sign in: {command_for(home, 'login')} (with no browser here: --no-browser)."
