@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 from pathlib import Path
@@ -39,6 +40,12 @@ os.environ.setdefault("XDG_CACHE_HOME", str(Path.home() / ".cache"))
 def pytest_xdist_auto_num_workers():
     """One more than there are cores, since tests often wait for a server."""
     return (os.cpu_count() or 1) + 1
+
+
+def pytest_collection_finish():
+    """Otherwise each collection of garbage walks all the tests and modules again."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(autouse=True)

@@ -28,7 +28,7 @@ validation:
 nav:
   - Start: index.md
   - Promises and limits: promises.md
-  - Guide:
+  - Mailboxes:
       - Email: user-guide/messaging/email.md
       - Providers:
           - user-guide/providers/index.md
@@ -41,12 +41,8 @@ nav:
           - Yahoo: user-guide/providers/yahoo.md
           - Proton Mail: user-guide/providers/proton.md
           - 163, 126 and QQ: user-guide/providers/netease-and-qq.md
+  - Approving:
       - Drafts: user-guide/drafts.md
-      - Sync: user-guide/archive/sync.md
-      - Import: user-guide/archive/import.md
-      - How mail is read: user-guide/archive/parsing.md
-      - Search: user-guide/archive/search.md
-      - The safe read: user-guide/archive/safe-read.md
       - The review page: user-guide/approvals/review-page.md
       - Warnings: user-guide/approvals/warnings.md
       - Approving in a chat: user-guide/approvals/chats.md
@@ -55,6 +51,13 @@ nav:
       - Discord: user-guide/approvals/discord.md
       - Matrix: user-guide/approvals/matrix.md
       - Teams: user-guide/approvals/teams.md
+  - The archive:
+      - Sync: user-guide/archive/sync.md
+      - Import: user-guide/archive/import.md
+      - How mail is read: user-guide/archive/parsing.md
+      - Search: user-guide/archive/search.md
+      - The safe read: user-guide/archive/safe-read.md
+  - Keeping up:
       - Follow-ups: user-guide/followups/index.md
       - Open loops: user-guide/followups/loops.md
       - Obligations: user-guide/followups/obligations.md
@@ -63,6 +66,7 @@ nav:
       - The digest: user-guide/followups/digest.md
       - Triage: user-guide/triage/index.md
       - Triage rules: user-guide/triage/rules.md
+  - Running it:
       - Deploy: user-guide/operations/deploy.md
       - Monitoring: user-guide/operations/monitoring.md
       - Backup and upgrades: user-guide/operations/backup.md

@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-NAMES = ["mailhold-mail", "mailhold-round"]
+NAMES = ["mailhold-followups", "mailhold-mail", "mailhold-obligations", "mailhold-round"]
 
 
 def install(cli, dest, tool="claude"):
@@ -18,12 +18,12 @@ def contents(folder):
 @pytest.mark.parametrize(
     ("tool", "folder"), [("claude", "skills"), ("codex", "skills"), ("gemini", ".gemini/skills")]
 )
-def test_both_are_installed_flat_beside_the_users_own(cli, tmp_path, tool, folder):
+def test_all_are_installed_flat_beside_the_users_own(cli, tmp_path, tool, folder):
     skills = tmp_path / "agent" / folder
     (skills / "mine").mkdir(parents=True)
     (skills / "mine/SKILL.md").write_text("Mine")
-    assert install(cli, tmp_path / "agent", tool) == ["installed"] * 2
-    assert install(cli, tmp_path / "agent", tool) == ["current"] * 2
+    assert install(cli, tmp_path / "agent", tool) == ["installed"] * len(NAMES)
+    assert install(cli, tmp_path / "agent", tool) == ["current"] * len(NAMES)
     assert sorted(path.name for path in skills.iterdir()) == [*NAMES, "mine"]
     assert (skills / "mine/SKILL.md").read_text() == "Mine"
     assert not (tmp_path / ".mailhold").exists()
@@ -41,14 +41,14 @@ def test_an_edited_or_foreign_skill_is_left_as_it_is(cli, tmp_path, file):
     (tmp_path / "skills/mailhold-mail" / file).write_text("Mine")
     (tmp_path / "skills/mailhold-round/.mailhold.json").unlink()
     before = contents(tmp_path)
-    assert install(cli, tmp_path) == ["edited", "foreign"]
+    assert install(cli, tmp_path) == ["current", "edited", "current", "foreign"]
     assert contents(tmp_path) == before
 
 
 def test_an_unedited_skill_is_updated(cli, tmp_path):
     install(cli, tmp_path / "old")
     (tmp_path / "old").rename(tmp_path / "new")
-    assert install(cli, tmp_path / "new") == ["updated"] * 2
+    assert install(cli, tmp_path / "new") == ["updated"] * len(NAMES)
     assert str(tmp_path / "new") in (tmp_path / "new/skills/mailhold-mail/SKILL.md").read_text()
 
 

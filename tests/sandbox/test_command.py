@@ -16,10 +16,10 @@ from tests.support.mails import mail
 from tests.support.rig import COMMAND, free_port
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.slow
+
 OWN_ADAPTER = """
 from mailhold import EmailAdapter
-
-pytestmark = pytest.mark.slow
 
 print("loading")
 adapter = EmailAdapter()

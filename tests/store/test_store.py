@@ -20,6 +20,11 @@ from tests.support.mails import mail
 from tests.support.waiting import eventually
 
 
+@pytest.fixture
+def built_once():
+    """These tests take no short cut to a new store."""
+
+
 def test_the_migrations_build_exactly_the_declared_schema(home):
     def differences(tx):
         # The search index is a virtual table, which SQLAlchemy cannot declare.

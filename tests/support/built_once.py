@@ -1,6 +1,10 @@
 """What a process builds once, and each test with a home of its own would build again."""
 
+import contextlib
+import sqlite3
+import tempfile
 from functools import cache, partial
+from pathlib import Path
 
 import jinja2
 import pytest
@@ -11,7 +15,26 @@ from mailhold.config import variables
 from mailhold.store import database
 
 _COMPILED_SQL, _DIALECTS = {}, {}
-_create_engine = database.create_engine
+_create_engine, _upgrade = database.create_engine, database.Store._upgrade
+
+
+@cache
+def _empty_store():
+    with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
+        patch.setattr(database.Store, "_upgrade", _upgrade)
+        database.Store(path := Path(folder, "empty.db")).close()
+        model = sqlite3.connect(":memory:", check_same_thread=False)
+        with contextlib.closing(sqlite3.connect(path)) as made:
+            made.backup(model)
+        return model
+
+
+def _upgrade_by_copying(store, *arguments):
+    with store.lock("upgrade").held(20), contextlib.closing(sqlite3.connect(store.path)) as new:
+        if new.execute("PRAGMA page_count").fetchone() == (0,):
+            _empty_store().backup(new)
+            new.execute("PRAGMA journal_mode=WAL")
+    _upgrade(store, *arguments)
 
 
 def _engine_sharing_sql(*arguments, **options):
@@ -34,6 +57,7 @@ class _Templates(jinja2.BytecodeCache):
 
 
 _KEPT = [
+    (database.Store, "_upgrade", _upgrade_by_copying),
     (database, "create_engine", _engine_sharing_sql),
     (typer.main, "get_command", cache(typer.main.get_command)),
     (variables, "resembles_switch", cache(variables.resembles_switch)),
@@ -43,5 +67,6 @@ _KEPT = [
 
 @pytest.fixture(autouse=True)
 def built_once(monkeypatch):
+    _empty_store()
     for module, name, kept in _KEPT:
         monkeypatch.setattr(module, name, kept)

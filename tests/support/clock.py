@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 
 from mailhold import clock
+from mailhold.store import facts
 
 
 @pytest.fixture
@@ -14,6 +15,7 @@ def skip_ahead(monkeypatch):
     def skip(home, **span):
         before = clock.now
         monkeypatch.setattr(clock, "now", lambda: before() + timedelta(**span))
-        home.store.changes.announce()
+        # A write, since what waits may have a connection of its own.
+        home.store.write_now(facts.put, "tests", {"clock": clock.now().isoformat()})
 
     return skip

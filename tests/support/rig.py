@@ -8,12 +8,10 @@ import socket
 import sqlite3
 import subprocess
 import sys
-import tempfile
 import urllib.error
 import urllib.request
 import uuid
-from functools import cache, cached_property
-from pathlib import Path
+from functools import cached_property
 
 import pytest
 import yaml
@@ -25,7 +23,7 @@ from mailhold.inbound.intake import Batch, Fetched, store_batch
 from mailhold.message.incoming import RawMail, read_mail
 from mailhold.outbound.courier import Courier
 from mailhold.reviewer import Person, Reviewer
-from mailhold.store import Store, agents, folders, messages
+from mailhold.store import agents, folders, messages
 from mailhold.store.locations import Flags
 from tests.support import tls
 from tests.support.tasks import running
@@ -56,14 +54,6 @@ def account_entry(address, imap_port, smtp, name="support"):
         "smtp": {"host": "127.0.0.1", "port": smtp.port, "security": smtp.security},
         "ca_file": str(tls.ca_file()),
     }
-
-
-@cache
-def _empty_store():
-    """Made once, since the migrations would take much of a short test's time."""
-    with tempfile.TemporaryDirectory() as folder:
-        Store(path := Path(folder, "empty.db")).close()
-        return path.read_bytes()
 
 
 class Home:
@@ -107,9 +97,6 @@ class Home:
 
     @cached_property
     def store(self):
-        if not (self._processes or (path := self.settings.store_path).exists()):
-            path.touch(mode=0o600)
-            path.write_bytes(_empty_store())
         return holding.open_store(self.settings)
 
     @property
