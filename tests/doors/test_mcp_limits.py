@@ -11,12 +11,15 @@ from mailhold.doors import mcp
 from mailhold.store.agents import Rights
 from tests.support.http_door import client_for, http_agent, http_door
 from tests.support.mails import mail
-from tests.support.mcp import TRANSPORTS, call, mcp_agent, mcp_client, refusal
+from tests.support.mcp import call, mcp_agent, mcp_client, refusal
 from tests.support.rig import COMMAND, OWNER, free_port, mail_seen_by
 
 HELLO = {"to": "pat@customer.test", "subject": "Hi", "body": "Hello"}
 PING = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
 HEADERS = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
+on_each_transport = pytest.mark.parametrize(
+    "transport", ["http", pytest.param("stdio", marks=pytest.mark.slow)]
+)
 
 
 async def reason_for(client, tool, **arguments):
@@ -44,7 +47,7 @@ async def test_no_tool_approves(home, smtp):
     assert not mail_seen_by(smtp)
 
 
-@pytest.mark.parametrize("transport", TRANSPORTS)
+@on_each_transport
 async def test_a_token_does_only_what_its_rights_allow(home, transport):
     ref = home.receive(mail("The secret plan"))
     async with mcp_agent(home, transport, rights=Rights.METADATA) as client:
@@ -84,7 +87,7 @@ async def test_agents_that_call_at_once_each_keep_their_own_rights(home):
         await refusal(writer, "draft_forward", ref=strangers, to="b@x.test")
 
 
-@pytest.mark.parametrize("transport", TRANSPORTS)
+@on_each_transport
 async def test_no_other_file_is_read_and_no_url_is_fetched(home, transport):
     folder, private = home.path / "outbox", home.path / "private.txt"
     folder.mkdir()
@@ -106,7 +109,7 @@ async def test_no_other_file_is_read_and_no_url_is_fetched(home, transport):
     assert (len(await home.reviewer.drafts()), visits) == (1, [])
 
 
-@pytest.mark.parametrize("transport", TRANSPORTS)
+@on_each_transport
 async def test_bad_input_gets_a_reason_and_the_session_goes_on(home, transport):
     home.configure(limits={"max_outgoing_bytes": 2000, "max_held_per_agent": 1})
     async with mcp_agent(home, transport) as client:
@@ -156,6 +159,7 @@ async def test_the_endpoint_refuses_what_is_no_call_of_an_agent(home, monkeypatc
         assert (await http.post("/mcp", json=PING)).json()["result"] == {}
 
 
+@pytest.mark.slow
 async def test_stdio_needs_no_home_and_outlasts_a_service_that_is_down(home, tmp_path):
     port, elsewhere = free_port(), tmp_path / "elsewhere"
     elsewhere.mkdir()
@@ -180,6 +184,7 @@ async def test_stdio_needs_no_home_and_outlasts_a_service_that_is_down(home, tmp
     ("token", "url", "reason"),
     [("", "http://127.0.0.1:1", "MAILHOLD_TOKEN"), ("t", "127.0.0.1:1", "--url must be")],
 )
+@pytest.mark.slow
 def test_a_wrong_start_says_what_to_set(token, url, reason):
     done = subprocess.run(
         [*COMMAND, "mcp", "--url", url],
@@ -192,6 +197,7 @@ def test_a_wrong_start_says_what_to_set(token, url, reason):
     assert reason in done.stderr
 
 
+@pytest.mark.slow
 def test_stdio_passes_over_junk_and_stops_at_ctrl_c():
     with subprocess.Popen(
         [*COMMAND, "mcp", "--url", f"http://127.0.0.1:{free_port()}"],

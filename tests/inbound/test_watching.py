@@ -16,17 +16,25 @@ from tests.support.waiting import eventually
 class Subjects(list):
     """A handler that notes the subjects it is handed."""
 
+    def __init__(self, home):
+        self._home = home
+
     async def note(self, event):
         self.append(event.subject)
 
     async def reach(self, *subjects):
         await eventually(lambda: set(subjects) <= set(self))
+        # Otherwise a stop could come first, and the mail would rightly be handed over again.
+        await eventually(self._is_acknowledged)
         assert sorted(self) == sorted(subjects)
+
+    async def _is_acknowledged(self):
+        return not any(item.pending for item in await self._home.reviewer.unanswered())
 
 
 @pytest.fixture
-def seen():
-    return Subjects()
+def seen(office):
+    return Subjects(office)
 
 
 @pytest.fixture(autouse=True)

@@ -11,6 +11,7 @@ from tests.support.chats.fixtures import open_chat
 from tests.support.mails import mail
 from tests.support.rig import OWNER
 from tests.support.telegram_rules import bad_request
+from tests.support.waiting import eventually
 
 
 @pytest.fixture
@@ -130,7 +131,7 @@ async def test_a_warning_that_comes_while_its_card_is_stuck_is_on_that_card(home
         home.receive(mail("Never mind.", headers={"In-Reply-To": "<1@customer.test>"}))
         stuck.release()
         await chat.card(draft, offering="Approve")
-        assert await chat.showing("Newer mail has come")
+        await eventually(lambda: chat.showing("Newer mail has come"))
 
 
 async def test_a_room_is_told_nothing_of_another_rooms_account(home, chat):
