@@ -23,6 +23,7 @@ from mailhold.followups.dossiers.schedule import dossier_jobs
 from mailhold.followups.obligations.schedule import obligation_jobs
 from mailhold.oauth.upkeep import keep_signed_in
 from mailhold.operations.alerts import Alerts
+from mailhold.operations.memory import keep_giving_back
 from mailhold.operations.trail import Trail
 from mailhold.outbound.courier import GRACE_SECONDS, Courier
 from mailhold.reviewer import Reviewer
@@ -70,6 +71,7 @@ async def service(
             "courier": Courier(settings, store).run,
             "trail": Trail(store).run,
             "alerts": Alerts(settings, store, siren).run,
+            "memory": keep_giving_back,
             "loops": partial(loops.keep_current, settings, store),
             **{name: partial(chat, name) for name in settings.approvals.chats},
             **{job.name: partial(jobs.keep_to_schedule, store, job, is_level) for job in scheduled},

@@ -1,0 +1,24 @@
+"""Keeps a long-running process from holding on to memory that it has freed."""
+
+import asyncio
+import contextlib
+import ctypes
+import gc
+from typing import NoReturn
+
+_EVERY_SECONDS = 60
+
+
+def give_back() -> None:
+    """glibc keeps each thread's freed pages, so resident memory would creep up under traffic."""
+    # Closed TLS connections are cycles with large buffers, and full collections are rare.
+    gc.collect()
+    # Other C libraries have no such call.
+    with contextlib.suppress(AttributeError):
+        ctypes.CDLL(None).malloc_trim(0)
+
+
+async def keep_giving_back() -> NoReturn:
+    while True:
+        await asyncio.sleep(_EVERY_SECONDS)
+        give_back()
