@@ -19,7 +19,7 @@ from mailhold.store import Store, Tx, facts, notices
 log = structlog.get_logger()
 
 _SCOPE, _NAME = "alerts", "incidents"
-_LOOK_EVERY_SECONDS = 2
+_LOOK_EVERY_SECONDS = 5
 
 
 @dataclass(frozen=True, slots=True)
