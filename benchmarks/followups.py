@@ -26,7 +26,7 @@ WITHOUT_LOOPS = [
     sys.executable,
     "-c",
     "import asyncio, runpy, mailhold.followups.loops as loops;"
-    "loops.catch_up = lambda *_: asyncio.sleep(0);"
+    "loops.catch_up = lambda *_, **__: asyncio.sleep(0);"
     "runpy.run_module('mailhold', run_name='__main__')",
 ]
 PROJECT = {"name": "deal", "domains": ["company1.test"], "subjects": ["contract"]}

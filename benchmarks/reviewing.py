@@ -14,7 +14,7 @@ from tests.support.waiting import until
 def page(home):
     service = home.start()
     with httpx.Client(base_url=home.url, trust_env=False) as client:
-        client.post("/login", data={"token": asyncio.run(home.reviewer.login_token("owner"))})
+        client.post("/login", data={"token": asyncio.run(home.reviewer.logins.link_token("owner"))})
 
         def load(number):
             assert "data-draft" in client.get("/", params={"page": number}).text

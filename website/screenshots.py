@@ -31,7 +31,7 @@ async def main() -> None:
             chromium() as browser,
         ):
             await demo.until_watching(reviewer)
-            link = login_url(settings, await reviewer.login_token("you"))
+            link = login_url(settings, await reviewer.logins.link_token("you"))
             async with visiting(browser, link, reduced_motion="reduce") as page:
                 order, _, invoices, _ = samples.sample_mail()
                 for count, raw in enumerate((order, invoices), 1):

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from mailhold.archive.finding import Hits, find
 from mailhold.config import Settings, unset_switch_error
 from mailhold.errors import Refused
+from mailhold.logins import Logins, Person
 from mailhold.message.model import File
 from mailhold.message.outline import outline
 from mailhold.outbound import decisions, restored
@@ -29,7 +30,6 @@ from mailhold.store import (
     facts,
     health,
     locations,
-    logins,
     messages,
     notices,
 )
@@ -37,7 +37,6 @@ from mailhold.store import unanswered as unanswered_mail
 from mailhold.store.agents import Grant
 from mailhold.store.audit import Entry, Verdict
 from mailhold.store.locations import Whereabouts
-from mailhold.store.logins import Login
 from mailhold.store.messages import StoredMail
 from mailhold.store.notices import TEST_CARD, Notice
 from mailhold.store.unanswered import Unanswered
@@ -63,17 +62,6 @@ __all__ = [
 ]
 
 _BATCH = 200
-
-
-@dataclass(frozen=True, slots=True)
-class Person:
-    """Who decides, and where. The channel has made sure of both."""
-
-    channel: str
-    id: str
-
-    def __str__(self) -> str:
-        return f"{self.channel}:{self.id}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,6 +93,7 @@ class Reviewer:
 
     def __init__(self, settings: Settings, store: Store) -> None:
         self.settings = settings
+        self.logins = Logins(store)
         self._store = store
 
     @property
@@ -341,32 +330,6 @@ class Reviewer:
 
     async def report_channel(self, channel: str, ok: bool, detail: str) -> None:
         await self._store.write(health.report, health.CHANNEL, channel, ok, detail)
-
-    async def login_token(self, person: str, made_by: Person | None = None) -> str:
-        """For a link that logs one browser in, once. `made_by` goes in the audit log."""
-        return await self._store.write(logins.issue_link, person, str(made_by) if made_by else None)
-
-    async def log_in(self, login_token: str) -> str | None:
-        return await self._store.write(logins.redeem_link, login_token)
-
-    async def logged_in(self, session_token: str) -> Person | None:
-        person = await self._store.read(logins.session_holder, session_token)
-        return None if person is None else Person("web", person)
-
-    async def login_ends(self, session_token: str) -> datetime | None:
-        return await self._store.read(logins.end_of, session_token)
-
-    async def renew_login(self, session_token: str) -> str | None:
-        return await self._store.write(logins.renew, session_token)
-
-    async def logins(self) -> list[Login]:
-        return await self._store.read(logins.current)
-
-    async def revoke_logins(self, person: str, by: Person) -> int:
-        return await self._store.write(logins.revoke_all, person, str(by))
-
-    async def log_out(self, session_token: str) -> None:
-        await self._store.write(logins.revoke, session_token)
 
     async def _in_batches(
         self, decide: Callable[..., list[Draft]], draft_ids: list[str], *details: object

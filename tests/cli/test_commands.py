@@ -150,4 +150,7 @@ def test_open_prints_a_link_that_logs_in_once(cli, home):
     done = cli("open")
     assert done.out.startswith(home.url) and "not running" in done.err
     [token] = parse_qs(urlsplit(done.out.strip()).query)["token"]
-    assert [bool(asyncio.run(home.reviewer.log_in(token))) for _ in range(2)] == [True, False]
+    assert [bool(asyncio.run(home.reviewer.logins.log_in(token))) for _ in range(2)] == [
+        True,
+        False,
+    ]

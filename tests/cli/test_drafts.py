@@ -270,8 +270,8 @@ def test_a_login_link_can_be_made_for_another_reviewer(cli, home):
     needing_two(home, "web:ann.b", "web:bob")
     for name, login in (("ann", "web:ann.b"), ("web:bob", "web:bob"), ("cy", "web:cy")):
         done = cli("open", "--for", name, "--json")
-        session = asyncio.run(home.reviewer.log_in(done.json["url"].partition("token=")[2]))
-        assert str(asyncio.run(home.reviewer.logged_in(session))) == done.json["login"] == login
+        session = asyncio.run(home.reviewer.logins.log_in(done.json["url"].partition("token=")[2]))
+        assert str(asyncio.run(home.reviewer.logins.holder(session))) == done.json["login"] == login
         assert ("Nobody in approvals.people" in done.err) == (name == "cy")
     made = [entry for entry in asyncio.run(home.reviewer.audit()) if entry.action == "login-link"]
     assert [entry.actor for entry in made] == [f"terminal:{user_name()}"] * 3

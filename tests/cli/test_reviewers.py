@@ -10,7 +10,7 @@ def test_a_reviewers_logins_are_listed_and_all_revoked(cli, home):
         cli("open", "--for", name, "--json").json["url"].partition("token=")[2]
         for name in ("ann", "ann", "bo")
     )
-    session = asyncio.run(home.reviewer.log_in(used))
+    session = asyncio.run(home.reviewer.logins.log_in(used))
     listed = [(one["login"], one["kind"]) for one in cli("reviewers", "list", "--json").json]
     assert listed == [("web:ann.b", "link"), ("web:ann.b", "session"), ("web:bo", "link")]
     assert "web:bo" in cli("reviewers", "list").out
@@ -18,9 +18,9 @@ def test_a_reviewers_logins_are_listed_and_all_revoked(cli, home):
     assert cli("reviewers", "revoke", "ann", "--json").json == {"login": "web:ann.b", "revoked": 2}
     last = asyncio.run(home.reviewer.audit())[-1]
     assert (last.action, last.actor) == ("revoke-login", f"terminal:{user_name()}")
-    assert asyncio.run(home.reviewer.logged_in(session)) is None
-    assert asyncio.run(home.reviewer.log_in(unused)) is None
-    assert asyncio.run(home.reviewer.log_in(other))
+    assert asyncio.run(home.reviewer.logins.holder(session)) is None
+    assert asyncio.run(home.reviewer.logins.log_in(unused)) is None
+    assert asyncio.run(home.reviewer.logins.log_in(other))
     assert "reviewers list" in cli("reviewers", "revoke", "ann", expect=1).err
 
 

@@ -63,7 +63,7 @@ def nginx(home, tmp_path):
 
 
 async def link_for(home, name):
-    return login_url(home.settings, await home.reviewer.login_token(name, OWNER))
+    return login_url(home.settings, await home.reviewer.logins.link_token(name, OWNER))
 
 
 async def test_two_reviewers_approve_renew_and_are_revoked(home, nginx, smtp):
@@ -98,10 +98,10 @@ async def test_two_reviewers_approve_renew_and_are_revoked(home, nginx, smtp):
             await ann.get_by_role("button", name="Renew").dblclick()
         await ann.wait_for_url("**/health#session")
         [renewed] = await ann.context.cookies()
-        assert await home.reviewer.logged_in(cookie["value"]) is None
-        assert str(await home.reviewer.logged_in(renewed["value"])) == "web:ann"
+        assert await home.reviewer.logins.holder(cookie["value"]) is None
+        assert str(await home.reviewer.logins.holder(renewed["value"])) == "web:ann"
 
-        await home.reviewer.revoke_logins("bo", OWNER)
+        await home.reviewer.logins.revoke("bo", OWNER)
         await expect(bo.get_by_text("You are logged out")).to_be_visible(timeout=15_000)
         await ann.get_by_role("button", name="Log out").click()
         await expect(ann.get_by_text("You are not logged in")).to_be_visible()
@@ -109,7 +109,7 @@ async def test_two_reviewers_approve_renew_and_are_revoked(home, nginx, smtp):
 
 
 async def test_the_proxy_hides_probes_takes_large_forms_and_logs_no_link(home, nginx, tmp_path):
-    token = await home.reviewer.login_token("ann")
+    token = await home.reviewer.logins.link_token("ann")
     async with httpx.AsyncClient(
         base_url=f"https://127.0.0.1:{nginx}",
         headers={"Host": f"{NAME}:{nginx}", "Referer": f"https://{NAME}/login?token={token}"},

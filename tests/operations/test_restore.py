@@ -121,12 +121,12 @@ async def test_no_button_from_the_gap_works(home):
 
 async def test_tokens_wait_for_confirmation_and_logins_end(home):
     kept, revoked = home.token("kept"), home.token("revoked")
-    session = await home.reviewer.log_in(await home.reviewer.login_token("ann"))
+    session = await home.reviewer.logins.log_in(await home.reviewer.logins.link_token("ann"))
     await home.reviewer.remember("matrix", {"cursor/@bot:x": {"token": "s1"}})
     back_up(home)
     await home.reviewer.revoke_agent("revoked", OWNER)
     assert go_back(home).tokens == {"kept": True, "revoked": False}
-    assert await home.reviewer.logged_in(session) is None
+    assert await home.reviewer.logins.holder(session) is None
     assert await home.reviewer.recall("matrix", "cursor/@bot:x") is None
     await home.reviewer.confirm_agent("kept", OWNER)
     assert (await home.agents.with_token(kept)).grant.name == "kept"

@@ -64,7 +64,7 @@ async def visiting(browser, link, **options):
 
 
 async def new_link(home):
-    return login_url(home.settings, await home.reviewer.login_token("owner"))
+    return login_url(home.settings, await home.reviewer.logins.link_token("owner"))
 
 
 @contextlib.asynccontextmanager
@@ -84,7 +84,7 @@ def stranger_to(home):
 async def client_of(home, playground=None):
     """A logged-in client. `csrf` is the token that its forms carry."""
     async with web.serve(home.reviewer, lambda: True, playground), stranger_to(home) as client:
-        await client.post("/login", data={"token": await home.reviewer.login_token("owner")})
+        await client.post("/login", data={"token": await home.reviewer.logins.link_token("owner")})
         health = await client.get("/health")
         client.csrf = re.search(r'name="csrf" value="(\w+)"', health.text)[1]
         yield client

@@ -71,7 +71,9 @@ async def test_it_stops_with_a_page_open_and_leaves_signals_and_the_port_alone(h
     handler = signal.getsignal(signal.SIGTERM)
     async with stranger_to(home) as client:
         async with web.serve(home.reviewer, lambda: True):
-            await client.post("/login", data={"token": await home.reviewer.login_token("owner")})
+            await client.post(
+                "/login", data={"token": await home.reviewer.logins.link_token("owner")}
+            )
             stream = await client.send(client.build_request("GET", "/changes"), stream=True)
             assert signal.getsignal(signal.SIGTERM) is handler
         assert b"data: changed" in await stream.aread()
@@ -88,7 +90,7 @@ async def test_a_stranger_sees_and_changes_nothing(home):
     async with web.serve(home.reviewer, lambda: True), stranger_to(home) as client:
         client.csrf = ""
         # A link's token is not a session's.
-        client.cookies[f"mailhold-{port_of(home)}"] = await home.reviewer.login_token("owner")
+        client.cookies[f"mailhold-{port_of(home)}"] = await home.reviewer.logins.link_token("owner")
         answers = [await client.get(path) for path in [*pages, "/history", "/no-draft", "/health"]]
         for answer in [*answers, await decide(client, draft, "approve")]:
             assert answer.status_code == 401
@@ -124,7 +126,7 @@ async def test_a_link_survives_scanners_then_logs_in_once_and_is_never_logged(ho
 async def test_behind_an_https_proxy(home):
     home.configure(approvals={"web": {"url": "https://mail.example.test/review"}})
     proxied = {"Host": "mail.example.test", "Origin": "https://mail.example.test"}
-    token = await home.reviewer.login_token("owner")
+    token = await home.reviewer.logins.link_token("owner")
     async with web.serve(home.reviewer, lambda: True), stranger_to(home) as client:
         for path in ("/login", "/review/login"):
             offer = (await client.get(path, params={"token": token}, headers=proxied)).text

@@ -17,7 +17,7 @@ async def test_a_login_is_renewed_from_the_page_and_the_old_cookie_ends(home, sk
         [old] = client.cookies.values()
         assert (await client.post("/renew", data={"csrf": "wrong"})).status_code == 403
         await client.post("/renew", data={"csrf": client.csrf})
-        assert await home.reviewer.logged_in(old) is None
+        assert await home.reviewer.logins.holder(old) is None
         skip_ahead(home, days=20)
         assert texts(await read(client, "/"), "#banners p") == []
     last = (await home.reviewer.audit())[-1]
@@ -26,13 +26,15 @@ async def test_a_login_is_renewed_from_the_page_and_the_old_cookie_ends(home, sk
 
 async def test_only_a_live_session_can_be_renewed(home, skip_ahead):
     reviewer = home.reviewer
-    revoked, expired = [await reviewer.log_in(await reviewer.login_token(it)) for it in "ab"]
-    await reviewer.revoke_logins("a", OWNER)
-    assert await reviewer.renew_login(revoked) is None
-    assert await reviewer.renew_login(await reviewer.login_token("c")) is None
+    revoked, expired = [
+        await reviewer.logins.log_in(await reviewer.logins.link_token(it)) for it in "ab"
+    ]
+    await reviewer.logins.revoke("a", OWNER)
+    assert await reviewer.logins.renew(revoked) is None
+    assert await reviewer.logins.renew(await reviewer.logins.link_token("c")) is None
     skip_ahead(home, days=31)
-    assert await reviewer.renew_login(expired) is None
-    assert await reviewer.logins() == []
+    assert await reviewer.logins.renew(expired) is None
+    assert await reviewer.logins.current() == []
 
 
 @pytest.mark.parametrize(
@@ -48,10 +50,10 @@ async def test_only_a_live_session_can_be_renewed(home, skip_ahead):
 )
 async def test_the_public_address_counts_and_no_forwarded_header_does(home, headers, status):
     home.configure(approvals={"web": {"url": f"https://{PUBLIC}"}})
-    form = {"token": await home.reviewer.login_token("ann")}
+    form = {"token": await home.reviewer.logins.link_token("ann")}
     async with web.serve(home.reviewer, lambda: True), stranger_to(home) as client:
         answer = await client.post("/login", data=form, headers={"Host": PUBLIC, **headers})
     assert answer.status_code == status
     if status == 303:
         assert answer.headers["location"] == "/" and "; Secure" in answer.headers["set-cookie"]
-        assert [login.person for login in await home.reviewer.logins()] == ["ann"]
+        assert [login.person for login in await home.reviewer.logins.current()] == ["ann"]

@@ -37,7 +37,9 @@ async def _serve(home: Path, mails: list[bytes], agent: str | None, port: int | 
             await demo.until_watching(reviewer)
             for raw in mails:
                 await customer.deliver(raw)
-            _welcome(login_url(settings, await reviewer.login_token(user_name())), home, label)
+            _welcome(
+                login_url(settings, await reviewer.logins.link_token(user_name())), home, label
+            )
             await asyncio.Event().wait()
 
 

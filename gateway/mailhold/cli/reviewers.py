@@ -20,7 +20,7 @@ def list_logins(ctx: typer.Context, as_json: Json = False) -> None:
     from mailhold.cli.desk import open_desk
 
     with open_desk(ctx.obj) as desk:
-        settings, found = desk.reviewer.settings, desk.do(desk.reviewer.logins())
+        settings, found = desk.reviewer.settings, desk.do(desk.reviewer.logins.current())
     rows = [(f"web:{one.person}", one.kind, one.expires_at) for one in found]
     if as_json:
         screen.print_json(
@@ -45,7 +45,7 @@ def revoke(
 
     with open_desk(ctx.obj) as desk:
         user = web_user(desk.reviewer.settings, name, "NAME")
-        ended = desk.do(desk.reviewer.revoke_logins(user, desk.person))
+        ended = desk.do(desk.reviewer.logins.revoke(user, desk.person))
     if as_json:
         screen.print_json({"login": f"web:{user}", "revoked": ended})
     else:

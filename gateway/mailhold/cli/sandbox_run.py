@@ -64,7 +64,9 @@ async def _places(stage: Stage, control_url: str) -> dict[str, Any]:
         "smtp_host": stage.smtp_door.host,
         "smtp_port": stage.smtp_door.port,
         "control_url": control_url,
-        "review_url": login_url(stage.settings, await stage.reviewer.login_token(user_name())),
+        "review_url": login_url(
+            stage.settings, await stage.reviewer.logins.link_token(user_name())
+        ),
         "home": str(stage.settings.home),
     }
 

@@ -77,7 +77,9 @@ def open_page(
         settings = desk.reviewer.settings
         user = desk.person.id if name is None else web_user(settings, name, "--for")
         login = f"web:{user}"
-        token = desk.do(desk.reviewer.login_token(user, None if name is None else desk.person))
+        token = desk.do(
+            desk.reviewer.logins.link_token(user, None if name is None else desk.person)
+        )
         url = login_url(settings, token)
         running = desk.do(desk.reviewer.status()).running
     if as_json:

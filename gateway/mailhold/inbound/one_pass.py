@@ -64,7 +64,7 @@ async def sync_once(
 
     with Parsers(2) as parsers:
         await asyncio.gather(*(one(outcome, parsers) for outcome in outcomes))
-    await loops.catch_up(settings, store)
+    await loops.catch_up(settings, store, yields=False)
     await keeping.sweep(settings, store)
 
 

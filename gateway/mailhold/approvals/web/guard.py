@@ -71,7 +71,7 @@ class Guard:
             )
         if not (path == "/login" or (is_read and path.startswith("/static/"))):
             token = request.cookies.get(self._site.cookie_name, "")
-            person = await self._site.reviewer.logged_in(token) if token else None
+            person = await self._site.reviewer.logins.holder(token) if token else None
             if person is None:
                 return 401, "You are not logged in."
             request.state.person, request.state.session_token = person, token

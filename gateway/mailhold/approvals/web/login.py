@@ -28,18 +28,18 @@ async def offer(request: Request, token: str = "") -> Response:
 async def log_in(request: Request) -> Response:
     site: Site = request.app.state.site
     async with request.form(max_files=0) as form:
-        session_token = await site.reviewer.log_in(str(form.get("token", "")))
+        session_token = await site.reviewer.logins.log_in(str(form.get("token", "")))
     response = site.redirect("/")
     if session_token:
         _set_cookie(site, response, session_token)
-    elif not await site.reviewer.logged_in(request.cookies.get(site.cookie_name, "")):
+    elif not await site.reviewer.logins.holder(request.cookies.get(site.cookie_name, "")):
         return await site.refusal(request, 401, "That link has been used, or has expired.")
     return response
 
 
 @router.post("/renew")
 async def renew(visit: Visitor) -> Response:
-    session_token = await visit.reviewer.renew_login(visit.session_token)
+    session_token = await visit.reviewer.logins.renew(visit.session_token)
     response = visit.site.redirect("/health#session")
     if session_token:
         _set_cookie(visit.site, response, session_token)
@@ -48,7 +48,7 @@ async def renew(visit: Visitor) -> Response:
 
 @router.post("/logout")
 async def log_out(visit: Visitor) -> Response:
-    await visit.reviewer.log_out(visit.session_token)
+    await visit.reviewer.logins.log_out(visit.session_token)
     response = visit.site.redirect("/")
     _set_cookie(visit.site, response, "")
     return response

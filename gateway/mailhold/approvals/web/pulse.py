@@ -33,7 +33,7 @@ class Pulse:
             self._waiting.add(changed)
             try:
                 news = True
-                while not self._is_stopped and await self._reviewer.logged_in(session_token):
+                while not self._is_stopped and await self._reviewer.logins.holder(session_token):
                     mails = self._customer_mails()
                     yield "retry: 1000\ndata: changed\n\n" if news else ":\n\n"
                     await asyncio.sleep(_GAP_SECONDS)

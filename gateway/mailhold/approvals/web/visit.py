@@ -39,7 +39,7 @@ class Visit:
     async def page(self, template: str, code: int = 200, **values: Any) -> Response:
         if "status" not in values:
             values["status"] = await self.reviewer.status()
-        values["login_ends"] = await self.reviewer.login_ends(self.session_token)
+        values["login_ends"] = await self.reviewer.logins.end_of(self.session_token)
         return await self.site.html(template, code, csrf=self.csrf, person=self.person, **values)
 
     def done(self, path: str, **facts: str) -> Response:

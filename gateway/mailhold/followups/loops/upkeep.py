@@ -27,11 +27,14 @@ _IDS_AT_ONCE, _MAILS_AT_ONCE = 4000, 150
 _REST_SECONDS = 2
 
 
-async def catch_up(settings: Settings, store: Store) -> None:
-    """Take in the mail that was stored since the last time. Call this before reading."""
+async def catch_up(settings: Settings, store: Store, *, yields: bool = True) -> None:
+    """Take in the mail that was stored since the last time. Call this before reading.
+
+    With `yields`, a large backlog waits for lulls in this process's writes.
+    """
     reached, behind = 0, await store.read(_backlog, settings)
     while behind:
-        write = store.write if behind <= _MAILS_AT_ONCE else store.write_when_quiet
+        write = store.write_when_quiet if yields and behind > _MAILS_AT_ONCE else store.write
         reached, behind = await write(_step, settings, reached)
 
 
