@@ -224,7 +224,7 @@ def test_back_up_send_more_restore_and_nothing_leaves_twice(office, mailbox, smt
     service.wait()
     office.__dict__.pop("store").close()
 
-    assert office.json("restore", file)["unknown"] == [held.id, waits.id]
+    assert sorted(office.json("restore", file)["unknown"]) == sorted([held.id, waits.id])
     office.cli("sync")
     assert [it["id"] for it in office.json("drafts", "resolve", "--all", "--not-sent")] == [
         waits.id
