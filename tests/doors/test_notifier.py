@@ -83,8 +83,11 @@ async def pid_in(file):
 
 
 async def test_a_webhook_gets_a_prompt_and_nothing_of_the_mail(home, hook):
-    async with notified(home, webhook=hook.url, webhook_token="sesame", tool="codex") as client:
+    token, wake = home.token(), {"webhook": hook.url, "webhook_token": "sesame", "tool": "codex"}
+    # Apart, since a poll that is under way keeps the settings that it began with.
+    async with notified(home, token, **wake) as client:
         await client.put(ROUTE, json={"interval_seconds": 600, "appendix_text": "Be brief."})
+    async with notified(home, token, **wake) as client:
         home.receive(ZEBRA)
         await polled(client, "enqueued")
     [(headers, body)] = hook.calls
