@@ -31,13 +31,24 @@ async def test_hello_works_in_a_place_that_is_not_configured_and_logs_no_token(b
     assert hello.data["token"] not in caplog.text
 
 
-async def test_a_lost_link_shows_and_is_resumed_without_presses_that_have_failed(bot, server):
+async def test_a_lost_link_shows_and_is_resumed_without_presses_that_have_failed(
+    bot, server, monkeypatch
+):
+    report, may_resume = type(bot.host).trouble, asyncio.Event()
+
+    async def report_and_stay_down(host, part, problem):
+        await report(host, part, problem)
+        if part == "listening" and problem:
+            await may_resume.wait()
+
+    monkeypatch.setattr(type(bot.host), "trouble", report_and_stay_down)
     async with bot.listening():
         await is_heard(bot)
         server.cut()
+        await eventually(bot.problem)
         await bot.press("failed", seconds_ago=10)
         fresh = await bot.press("fresh")
-        await eventually(bot.problem)
+        may_resume.set()
         await eventually(lambda: fresh.response and not bot.problem())
     assert [taken[-1] for taken in bot.inbox.taken] == ["ping", "fresh"]
     assert (len(server.gateway.identified), server.gateway.resumed) == (1, 1)
