@@ -17,6 +17,7 @@ pytest_plugins = [
     "tests.support.clock",
     "tests.support.digests",
     "tests.support.rig",
+    "tests.support.stores",
     "tests.support.triaging",
 ]
 

@@ -88,7 +88,7 @@ async def picture_today(browser: Browser, folder: Path) -> None:
     ):
         await fill_with_open_mail(home)
         # As a running service would, so that the page's head shows no trouble.
-        (lock := home.store.lock(locks.SERVICE)).acquire(1)
+        (lock := locks.beside(home.store.path, locks.SERVICE)).acquire(1)
         await home.store.write(health.report, health.ACCOUNT, "support", True, "")
         async with page_of(browser, home, reduced_motion="reduce") as page:
             await page.get_by_role("link", name="Today").click()

@@ -4,6 +4,9 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Awaitable, Callable
 from functools import partial
+from pathlib import Path
+
+import structlog
 
 from mailhold import holding, jobs, tasks
 from mailhold.adapter import EmailAdapter
@@ -15,8 +18,13 @@ from mailhold.approvals.channels import load_channel
 from mailhold.approvals.chat import runner
 from mailhold.approvals.chat.siren import Siren
 from mailhold.approvals.playground import Playground
+from mailhold.cluster import probe
+from mailhold.cluster.duty import Duty, Kind
+from mailhold.cluster.member import Member
+from mailhold.cluster.roles import EVERY_ROLE, Role
+from mailhold.cluster.roster import Roster, doing_all
 from mailhold.config import Settings
-from mailhold.doors import open_doors
+from mailhold.doors import door_duties, open_doors
 from mailhold.errors import Refused, SettingsError
 from mailhold.followups import loops
 from mailhold.followups.dossiers.schedule import dossier_jobs
@@ -30,61 +38,118 @@ from mailhold.reviewer import Reviewer
 from mailhold.store import Store, health, locks
 from mailhold.store.agents import DEFAULT_AGENT
 
+log = structlog.get_logger()
+
 
 @contextlib.asynccontextmanager
 async def service(
-    settings: Settings, handler: Handler | None = None, playground: Playground | None = None
+    settings: Settings,
+    handler: Handler | None = None,
+    playground: Playground | None = None,
+    roles: frozenset[Role] = EVERY_ROLE,
 ) -> AsyncIterator[Reviewer]:
     """Watch, review and send for as long as the block lasts."""
-    holding.require_account(settings)
-    for name in settings.approvals.chats:
-        load_channel(name)
+    _check(settings, roles)
     async with contextlib.AsyncExitStack() as stack:
         store = stack.enter_context(contextlib.closing(holding.open_store(settings)))
-        lock = store.lock(locks.SERVICE)
-        if not await asyncio.to_thread(lock.acquire, 1):
-            raise Refused(f"mailhold is already running for {settings.home}. Stop that one first.")
-        stack.callback(lock.release)
+        if store.path:
+            await _be_the_only_one(store.path, settings, stack)
         scheduled = _jobs(settings, store)
-        await store.write(health.forget, [job.name for job in scheduled])
-        holding.declare(settings, store, as_service=True)
+        if store.path or not await asyncio.to_thread(store.is_served):
+            await store.write(health.forget, [job.name for job in scheduled])
 
         reviewer, adapter = Reviewer(settings, store), EmailAdapter._for_service(settings, store)
-        if settings.responder:
-            adapter._mailroom.set_consumer(DEFAULT_AGENT, _built_in(adapter, store, handler))
+        mailroom, agents = adapter._mailroom, Agents(settings, store, adapter._propose)
+        if settings.responder and (Role.DOORS in roles or handler):
+            mailroom.set_consumer(DEFAULT_AGENT, _built_in(adapter, store, handler))
         elif handler is not None:
             adapter.set_message_handler(handler)
-        agents = Agents(settings, store, adapter._propose)
+
+        duties, siren = list[Duty](), Siren()
+        if Role.INBOUND in roles:
+            duties += mailroom.duties()
+        if Role.DOORS in roles:
+            duties += await door_duties(agents)
+        if Role.APPROVALS in roles:
+            chat = partial(runner.run, reviewer, siren=siren)
+            duties += [Duty(Kind.CHAT, it, partial(chat, it)) for it in settings.approvals.chats]
+        if Role.JOBS in roles:
+            keep = partial(jobs.keep_to_schedule, store, is_ready=mailroom.has_caught_up)
+            duties += [Duty(Kind.JOB, job.name, partial(keep, job)) for job in scheduled]
+            duties += _chores(settings, store, siren)
+        roster = await _enrol(settings, store, roles, duties, stack)
+        holding.declare(settings, store, as_service=True)
 
         def is_ready() -> bool:
-            return adapter._mailroom.is_ready
+            return mailroom.is_ready and (roster is None or roster.is_ready)
 
-        is_level, siren = adapter._mailroom.has_caught_up, Siren()
-        page = web.serve(reviewer, is_ready, playground)
-        await stack.enter_async_context(page)
+        if Role.APPROVALS in roles:
+            await stack.enter_async_context(web.serve(reviewer, is_ready, playground))
+        else:
+            await stack.enter_async_context(probe.serve(settings, is_ready))
         if settings.metrics:
             from mailhold.operations.scraping import serving_metrics
 
             await stack.enter_async_context(serving_metrics(settings, store))
-        chat = partial(runner.run, reviewer, siren=siren)
-        parts: dict[str, Callable[[], Awaitable[object]]] = {
-            "courier": Courier(settings, store).run,
-            "trail": Trail(store).run,
-            "alerts": Alerts(settings, store, siren).run,
-            "memory": keep_giving_back,
-            "loops": partial(loops.keep_current, settings, store),
-            **{name: partial(chat, name) for name in settings.approvals.chats},
-            **{job.name: partial(jobs.keep_to_schedule, store, job, is_level) for job in scheduled},
-        }
-        for grant in filter(None, (account.oauth for account in settings.accounts)):
-            parts[f"sign-in {grant.account}"] = partial(keep_signed_in, grant, settings, store)
+        parts: dict[str, Callable[[], Awaitable[object]]] = {"memory": keep_giving_back}
+        if Role.COURIER in roles:
+            parts["courier"] = Courier(settings, store).run
         running = [asyncio.create_task(tasks.supervise(*part)) for part in parts.items()]
         stack.push_async_callback(tasks.cancel, running, GRACE_SECONDS + 10)
+        await stack.enter_async_context(roster.sharing() if roster else doing_all(duties))
         stack.push_async_callback(adapter.disconnect)
-        # Before the watchers, so that /readyz says yes only once every door listens.
-        await stack.enter_async_context(open_doors(agents))
-        await adapter._mailroom.start()
+        if Role.DOORS in roles:
+            await stack.enter_async_context(open_doors(agents))
+        # Last, so that /readyz says yes only once every door listens.
+        await mailroom.start(with_duties=False)
         yield reviewer
+
+
+def _check(settings: Settings, roles: frozenset[Role]) -> None:
+    holding.require_account(settings)
+    if roles != EVERY_ROLE and isinstance(settings.store, Path):
+        raise SettingsError(
+            "On SQLite one process plays every role. Leave --roles out, or move the store to "
+            "PostgreSQL with `mailhold store copy`."
+        )
+    for name in settings.approvals.chats if Role.APPROVALS in roles else ():
+        load_channel(name)
+
+
+async def _be_the_only_one(
+    file: Path, settings: Settings, stack: contextlib.AsyncExitStack
+) -> None:
+    lock = locks.beside(file, locks.SERVICE)
+    if not await asyncio.to_thread(lock.acquire, 1):
+        raise Refused(f"mailhold is already running for {settings.home}. Stop that one first.")
+    stack.callback(lock.release)
+
+
+async def _enrol(
+    settings: Settings,
+    store: Store,
+    roles: frozenset[Role],
+    duties: list[Duty],
+    stack: contextlib.AsyncExitStack,
+) -> Roster | None:
+    if (presence := store.presence) is None:
+        return None
+    member = Member(presence.id, settings, roles, [duty.key for duty in duties])
+    await stack.enter_async_context(member.enrolled(store))
+    log.info("sharing the store", process=member.id, roles=",".join(sorted(roles)))
+    return Roster(store, presence, member, duties)
+
+
+def _chores(settings: Settings, store: Store, siren: Siren) -> list[Duty]:
+    """Each is built as it starts, since another process may have had it until then."""
+    chores: dict[str, Callable[[], Awaitable[object]]] = {
+        "trail": lambda: Trail(store).run(),
+        "alerts": lambda: Alerts(settings, store, siren).run(),
+        "loops": partial(loops.keep_current, settings, store),
+    }
+    for grant in filter(None, (account.oauth for account in settings.accounts)):
+        chores[f"sign-in {grant.account}"] = partial(keep_signed_in, grant, settings, store)
+    return [Duty(Kind.CHORE, *chore) for chore in chores.items()]
 
 
 def _jobs(settings: Settings, store: Store) -> list[jobs.Job]:

@@ -41,5 +41,9 @@ class TooMany(Refused):
         self.retry_after = retry_after
 
 
+class Moved(MailholdError):
+    """This process fell silent, and the work that it was doing is another's now."""
+
+
 class StoreError(MailholdError):
     """The store could not be read or written. The command line exits with 1."""

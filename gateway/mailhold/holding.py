@@ -5,7 +5,7 @@ import structlog
 from mailhold.config import Mode, Settings, make_home, unset_switch_error
 from mailhold.errors import SettingsError
 from mailhold.outbound.policy import Policy
-from mailhold.store import Store, Tx, agents, audit, facts, locks
+from mailhold.store import Store, Tx, agents, audit, facts, processes
 
 log = structlog.get_logger()
 
@@ -27,7 +27,7 @@ def require_account(settings: Settings) -> None:
 def open_store(settings: Settings) -> Store:
     """Open the home's store, and refuse an unset switch if the home last ran with it on."""
     make_home(settings.home)
-    store = Store(settings.store_path)
+    store = Store(settings.store)
     if settings.switch is None and (sign := store.read_now(_sign_of_holding)):
         store.close()
         raise unset_switch_error(sign)
@@ -42,25 +42,34 @@ def _sign_of_holding(tx: Tx) -> str | None:
 
 def declare(settings: Settings, store: Store, *, as_service: bool = False) -> None:
     """Record this process's switch for every other, and say once what the mode is."""
-    policy = store.write_now(_record, settings, store, as_service)
+    policy = store.write_now(_declare, settings, store, as_service)
     meaning = _MEANING[policy.mode]
     if policy.holding and not settings.switch:
         meaning += ", because a running service has the switch on"
     log.warning(f"{policy.mode} mode: {meaning}")
 
 
-def _record(tx: Tx, settings: Settings, store: Store, as_service: bool) -> Policy:
-    before = holding = facts.is_holding(tx)
+def record(tx: Tx, holding: bool) -> None:
+    if holding != facts.is_holding(tx):
+        facts.put(tx, facts.GATE, {facts.HOLDING: holding})
+        audit.append(tx, "switch-on" if holding else "switch-off", "settings")
+
+
+def _declare(tx: Tx, settings: Settings, store: Store, as_service: bool) -> Policy:
     if as_service:
         mode = Policy(settings, holding_recorded=True).mode
         own = {facts.SERVICE_HOLDS: settings.switch is True, facts.SERVICE_MODE: mode.value}
         facts.put(tx, facts.GATE, own)
     if settings.switch is True:
-        holding = True
-    elif settings.switch is False and holding:
-        service_holds = bool(facts.get(tx, facts.GATE, facts.SERVICE_HOLDS))
-        holding = service_holds and store.lock(locks.SERVICE).is_taken()
-    if holding != before:
-        facts.put(tx, facts.GATE, {facts.HOLDING: holding})
-        audit.append(tx, "switch-on" if holding else "switch-off", "settings")
-    return Policy(settings, holding)
+        record(tx, True)
+    elif settings.switch is False and facts.is_holding(tx):
+        record(tx, _does_a_service_hold(tx, store))
+    return Policy(settings, facts.is_holding(tx))
+
+
+def _does_a_service_hold(tx: Tx, store: Store) -> bool:
+    if store.presence is None:
+        return bool(facts.get(tx, facts.GATE, facts.SERVICE_HOLDS)) and store.is_served()
+    # One that is silent may be running all the same.
+    processes.call_roll(tx)
+    return any(process.holds for process in processes.listing(tx))

@@ -51,16 +51,10 @@ def daily(at: time, zone: tzinfo) -> Schedule:
 @contextlib.asynccontextmanager
 async def alone(store: Store, name: str, patience: float = 120) -> AsyncIterator[None]:
     """One such block at a time, over all processes. A job's work takes this for itself."""
-    lock, loop = store.lock(f"job-{name}"), asyncio.get_running_loop()
-    give_up_at = loop.time() + patience
-    while not lock.acquire():
-        if loop.time() >= give_up_at:
+    async with store.alone(f"job-{name}", patience) as is_ours:
+        if not is_ours:
             raise Refused(f"Another run of {name} is under way. Try again when it has ended.")
-        await asyncio.sleep(0.05)
-    try:
         yield
-    finally:
-        lock.release()
 
 
 async def keep_to_schedule(store: Store, job: Job, is_ready: Callable[[], bool]) -> NoReturn:

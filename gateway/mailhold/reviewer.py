@@ -9,6 +9,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from mailhold.archive.finding import Hits, find
+from mailhold.cluster.owner import Processes
 from mailhold.config import Settings, unset_switch_error
 from mailhold.errors import Refused
 from mailhold.logins import Logins, Person
@@ -95,6 +96,10 @@ class Reviewer:
         self.settings = settings
         self.logins = Logins(store)
         self._store = store
+
+    @property
+    def processes(self) -> Processes:
+        return Processes(self._store)
 
     @property
     def loops(self) -> "OwnerLoops":

@@ -6,6 +6,9 @@ from datetime import datetime
 from typing import Any
 
 from mailhold.agent.notifying import Notifier, notifier_of
+from mailhold.cluster.duty import Kind
+from mailhold.cluster.roles import Role
+from mailhold.cluster.standing import Standing, missing_roles, standings, why_holding
 from mailhold.config import Mode, Settings
 from mailhold.outbound.states import State
 from mailhold.store import (
@@ -19,7 +22,6 @@ from mailhold.store import (
     folders,
     health,
     locations,
-    locks,
 )
 from mailhold.store import unanswered as unanswered_mail
 
@@ -94,6 +96,9 @@ class Status:
     set_aside: int
     archive: tuple[Archived, ...]
     notifiers: tuple[Notified, ...]
+    # Both are empty on SQLite.
+    processes: tuple[Standing, ...]
+    missing_roles: tuple[Role, ...]
     # Rises with every change to a draft, the pause or the switch.
     revision: int
 
@@ -112,25 +117,36 @@ class Status:
             "set_aside": self.set_aside,
             "archive": [account.as_json() for account in self.archive],
             "notifiers": [notified.as_json() for notified in self.notifiers],
+            "processes": [standing.as_json() for standing in self.processes],
+            "missing_roles": list(self.missing_roles),
         }
 
 
 def read_status(settings: Settings, store: Store) -> Status:
-    return store.read_now(_status, settings, store.lock(locks.SERVICE).is_taken())
+    return store.read_now(_status, settings, store.is_served())
 
 
 def read_mode_note(settings: Settings, store: Store) -> str | None:
-    return store.read_now(_mode, settings, store.lock(locks.SERVICE).is_taken())[1]
+    return store.read_now(_mode, settings, store.is_served())[1]
 
 
 def _status(tx: Tx, settings: Settings, running: bool) -> Status:
     reports = {(report.kind, report.name): report for report in health.everything(tx)}
+    everyone = standings(tx)
+    owned = {
+        (kind, name)
+        for kind, duty in ((health.ACCOUNT, Kind.ACCOUNT), (health.CHANNEL, Kind.CHAT))
+        for standing in everyone
+        for name in standing.has(duty)
+    }
 
     def connection(kind: str, name: str) -> Connection:
         if not running:
             return Connection(name, False, "`mailhold run` is not running.", None)
         if kind == health.ACCOUNT and settings.account(name).mailbox is None:
             return Connection(name, True, _NO_MAILBOX, None)
+        if everyone and (kind, name) not in owned:
+            return Connection(name, False, "No running process has it.", None)
         if (report := reports.get((kind, name))) is None:
             return Connection(name, False, "Connecting.", None)
         withheld = locations.count_unfetched(tx, name) if kind == health.ACCOUNT else 0
@@ -161,6 +177,8 @@ def _status(tx: Tx, settings: Settings, running: bool) -> Status:
             if a.mailbox
         ),
         notifiers=tuple(_notified(tx, settings)),
+        processes=everyone,
+        missing_roles=missing_roles(everyone),
         revision=audit.last_seq(tx),
     )
 
@@ -181,6 +199,8 @@ def _mode(tx: Tx, settings: Settings, running: bool) -> tuple[Mode, str | None]:
     """A running service read its settings at its start, and they may not be the ones here."""
     policy = claims.policy(tx, settings)
     if running and (when_holding := facts.get(tx, facts.GATE, facts.SERVICE_MODE)):
+        if policy.holding_recorded and (why := why_holding(standings(tx))):
+            return Mode(when_holding), why
         actual = Mode(when_holding) if policy.holding_recorded else Mode.LIVE
         if actual is not policy.mode:
             return actual, (

@@ -40,6 +40,9 @@ async def supervise(name: str, work: Callable[[], Awaitable[object]]) -> NoRetur
             log.error("part failed and will restart", part=name, error=str(error))
         except Exception:
             log.exception("part failed and will restart", part=name)
+        # An error while it was tidying up has taken the cancellation's place.
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise asyncio.CancelledError
         failures = 1 if loop.time() - started > 60 else failures + 1
         await asyncio.sleep(backoff(failures, 15))
 

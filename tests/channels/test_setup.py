@@ -22,7 +22,6 @@ from mailhold.cli.setup.chat.services import SERVICES
 from mailhold.config import load_settings
 from mailhold.config.chats import CHATS
 from mailhold.doctor.chats import check_chats
-from mailhold.store import locks
 from tests.support.waiting import eventually
 
 
@@ -126,7 +125,7 @@ async def doctor(home, test_card=False):
 
 @contextlib.asynccontextmanager
 async def service(chat):
-    with chat.home.store.lock(locks.SERVICE).held(1):
+    with chat.home.seemingly_served():
         async with chat.running():
             await chat.health(True)
             yield

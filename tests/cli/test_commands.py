@@ -14,7 +14,7 @@ import typer
 
 from mailhold import holding
 from mailhold.cli.root import app
-from mailhold.store import events, locks
+from mailhold.store import events
 from tests.support.mails import mail
 
 REFERENCE = Path(__file__).parents[2] / "website/docs/reference/commands.md"
@@ -92,7 +92,7 @@ def test_reviewing_works_while_senders_are_unverifiable(cli, home):
 )
 def test_the_mode_reported_is_the_running_services(cli, home, started_with, mode):
     home.configure(email=started_with)
-    with home.store.lock(locks.SERVICE).held(1):
+    with home.seemingly_served():
         holding.declare(home.settings, home.store, as_service=True)
         assert cli("status", "--json").json["mode_note"] is None
         home.configure(email={"suppress_outbound": True, "release": "smtp"})

@@ -5,7 +5,6 @@ import pytest
 
 from mailhold.doctor import finding
 from mailhold.doctor.team import check_team
-from mailhold.store import locks
 from tests.support.mails import mail
 from tests.support.telegram import Telegram
 
@@ -122,7 +121,7 @@ def test_with_no_chat_it_says_how_to_add_one(cli, doctor, home):
 
 def test_a_running_service_that_is_in_trouble_or_posts_no_card_fails(cli, home, monkeypatch):
     monkeypatch.setattr(finding, "PATIENCE_SECONDS", 1)
-    with Telegram() as telegram, home.store.lock(locks.SERVICE).held(1):
+    with Telegram() as telegram, home.seemingly_served():
         home.configure(approvals={"telegram": telegram.settings()})
         asyncio.run(home.reviewer.report_channel("telegram", False, "It has a webhook."))
         checks = cli("doctor", "--test-card", "--json", expect=1).json["checks"]

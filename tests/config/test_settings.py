@@ -96,9 +96,9 @@ def test_values_with_units_and_names(load):
         ("platforms.email.release", "send", "'none', 'smtp' or 'drafts'"),
         ("platforms.email.allowed_senders", "example.com", "@example.com"),
         ("platforms.email.live.allowed_recipients", "*@example.com", "@example.com"),
-        ("store.url", "postgresql+psycopg://me:hunter2@db/m", "only a SQLite file"),
-        ("store.url", "sqlite:///:memory:", "only a SQLite file"),
-        ("store.url", "sqlite://", "only a SQLite file"),
+        ("store.url", "mysql://me:hunter2@db/m", "is not supported"),
+        ("store.url", "sqlite:///:memory:", "is not supported"),
+        ("store.url", "sqlite://", "is not supported"),
     ],
 )
 def test_a_wrong_value_names_its_place(refusal, key, value, cause):

@@ -211,7 +211,7 @@ async def test_a_mail_that_the_server_withholds_is_asked_for_again(
     async with office.connected(seen.note):
         mailbox.deliver_all([mail(subject=subject) for subject in "abc"])
         await seen.reach("a", "c")
-        with office.store.lock("service").held(1):
+        with office.seemingly_served():
             assert "1 of its mails" in await eventually(partial(complaint, office))
         imap.heal()
         await seen.reach("a", "b", "c")

@@ -119,7 +119,7 @@ def test_a_restore_refuses_a_bad_file_and_touches_nothing(home, backup, spoil, s
 
 
 def test_a_restore_refuses_while_the_store_is_in_use(home, backup):
-    with home.store.lock(locks.SERVICE).held(1), pytest.raises(Refused, match="is running"):
+    with home.seemingly_served(), pytest.raises(Refused, match="is running"):
         restore(home.settings, backup, "test")
     with contextlib.closing(Store(home.store.path)), pytest.raises(Refused, match="open"):
         restore(home.settings, backup, "test")

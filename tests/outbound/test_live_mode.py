@@ -5,6 +5,7 @@ import pytest
 
 from mailhold.inbound import feed
 from mailhold.outbound.states import State
+from mailhold.store import locks
 from tests.support.mails import mail
 from tests.support.waiting import eventually
 
@@ -137,7 +138,7 @@ async def test_the_result_never_claims_more_than_happened(home, smtp, live):
 async def test_the_adapter_leaves_sending_to_a_courier_that_is_running(home, smtp, live):
     adapter = live()
     async with home.courier():
-        await eventually(home.store.lock("courier").is_taken)
+        await eventually(locks.beside(home.store.path, locks.COURIER).is_taken)
         assert (await adapter.send(PAT, "Hi")).state == "sent"
     assert len(smtp.received) == 1
 

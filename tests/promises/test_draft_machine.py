@@ -19,11 +19,11 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 from mailhold import clock
 from mailhold.errors import Refused
 from mailhold.message.compose import Letter
+from mailhold.outbound import outcomes
 from mailhold.outbound.courier import Courier
 from mailhold.outbound.gate import Gate
 from mailhold.outbound.proposal import Proposal
-from mailhold.outbound.relay import Outcome
-from mailhold.outbound.states import Step
+from mailhold.outbound.states import Outcome, Step
 from mailhold.reviewer import Edit
 from mailhold.store import claims, drafts
 from tests.support.rig import OWNER, Home, account_entry
@@ -205,7 +205,9 @@ class DraftsLife(RuleBasedStateMachine):
         it = self.drafts[claim.draft.id]
         if step and not it.has_left:
             step = Step.DEFER
-        self.store.write_now(self.courier._finish, claim, step and Outcome(step, "Answer"))
+        self.store.write_now(
+            outcomes.report, self.settings, claim, step and Outcome(step, "Answer")
+        )
         it.state = ENDINGS[step or (Step.DOUBT if it.has_left else Step.FAIL)]
         it.has_left &= step is not Step.DEFER
         self.spent.append(claim)

@@ -3,7 +3,6 @@
 import pytest
 
 from mailhold import holding
-from mailhold.store import locks
 from tests.support.rig import OWNER, mail_seen_by
 
 
@@ -38,7 +37,7 @@ async def test_an_explicit_off_clears_the_record(home):
 
 
 async def test_an_explicit_off_cannot_overrule_a_running_service(home, smtp):
-    with home.store.lock(locks.SERVICE).held(1):
+    with home.seemingly_served():
         holding.declare(home.settings, home.store, as_service=True)
         home.go_live()
         result = await home.adapter().send("pat@customer.test", "Hello")

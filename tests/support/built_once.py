@@ -12,17 +12,18 @@ import typer
 
 from mailhold.approvals.web import templating
 from mailhold.config import variables
-from mailhold.store import database
+from mailhold.store import Store, locks
+from mailhold.store.sqlite import file
 
 _COMPILED_SQL, _DIALECTS = {}, {}
-_create_engine, _upgrade = database.create_engine, database.Store._upgrade
+_create_engine, _upgrade = file.create_engine, file.File._upgrade
 
 
 @cache
 def _empty_store():
     with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
-        patch.setattr(database.Store, "_upgrade", _upgrade)
-        database.Store(path := Path(folder, "empty.db")).close()
+        patch.setattr(file.File, "_upgrade", _upgrade)
+        Store(path := Path(folder, "empty.db")).close()
         model = sqlite3.connect(":memory:", check_same_thread=False)
         with contextlib.closing(sqlite3.connect(path)) as made:
             made.backup(model)
@@ -30,7 +31,8 @@ def _empty_store():
 
 
 def _upgrade_by_copying(store, *arguments):
-    with store.lock("upgrade").held(20), contextlib.closing(sqlite3.connect(store.path)) as new:
+    lock = locks.beside(store.path, "upgrade")
+    with lock.held(20), contextlib.closing(sqlite3.connect(store.path)) as new:
         if new.execute("PRAGMA page_count").fetchone() == (0,):
             _empty_store().backup(new)
             new.execute("PRAGMA journal_mode=WAL")
@@ -57,8 +59,8 @@ class _Templates(jinja2.BytecodeCache):
 
 
 _KEPT = [
-    (database.Store, "_upgrade", _upgrade_by_copying),
-    (database, "create_engine", _engine_sharing_sql),
+    (file.File, "_upgrade", _upgrade_by_copying),
+    (file, "create_engine", _engine_sharing_sql),
     (typer.main, "get_command", cache(typer.main.get_command)),
     (variables, "resembles_switch", cache(variables.resembles_switch)),
     (templating, "Environment", partial(jinja2.Environment, bytecode_cache=_Templates())),

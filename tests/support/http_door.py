@@ -4,7 +4,8 @@ import contextlib
 
 import httpx
 
-from mailhold.doors import open_doors
+from mailhold.cluster.roster import doing_all
+from mailhold.doors import door_duties, open_doors
 from tests.support.rig import free_port
 
 
@@ -13,7 +14,8 @@ async def http_door(home, **settings):
     """Gives the door's base URL. `settings` are keys of doors.http."""
     port = free_port()
     home.configure(doors={"http": {"port": port, **settings}})
-    async with open_doors(home.agents):
+    agents = home.agents
+    async with open_doors(agents), doing_all(await door_duties(agents)):
         yield f"http://127.0.0.1:{port}"
 
 

@@ -18,12 +18,14 @@ import yaml
 
 from mailhold import EmailAdapter, clock, holding
 from mailhold.agent import Agents, Grant
+from mailhold.cluster.member import Member
+from mailhold.cluster.roles import EVERY_ROLE
 from mailhold.config import load_settings
 from mailhold.inbound.intake import Batch, Fetched, store_batch
 from mailhold.message.incoming import RawMail, read_mail
 from mailhold.outbound.courier import Courier
 from mailhold.reviewer import Person, Reviewer
-from mailhold.store import agents, folders, messages
+from mailhold.store import Store, agents, folders, locks, messages, processes
 from mailhold.store.locations import Flags
 from tests.support import tls
 from tests.support.tasks import running
@@ -59,7 +61,7 @@ def account_entry(address, imap_port, smtp, name="support"):
 class Home:
     """Starts in approval mode with no undo window, admitting anyone."""
 
-    def __init__(self, path, account):
+    def __init__(self, path, account, store_url=None):
         self.path = path
         self.address = account["address"]
         self.config = {
@@ -74,6 +76,8 @@ class Home:
             },
             "approvals": {"undo_seconds": 0, "web": {"port": free_port()}},
         }
+        if store_url:
+            self.config["store"] = {"url": store_url}
         self._uids = itertools.count(1)
         self._processes = []
         path.mkdir(mode=0o700, exist_ok=True)
@@ -168,7 +172,29 @@ class Home:
 
     def courier(self):
         """The courier alone, for the length of an `async with` block."""
-        return running(Courier(self.settings, self.store).run())
+        return running(self._be_courier())
+
+    async def _be_courier(self):
+        async with self._enrolled():
+            await Courier(self.settings, self.store).run()
+
+    def _enrolled(self):
+        if self.store.presence is None:
+            return contextlib.nullcontext()
+        return Member(self.store.presence.id, self.settings).enrolled(self.store)
+
+    @contextlib.contextmanager
+    def seemingly_served(self):
+        """To every other process it looks as if `mailhold run` were running."""
+        if self.store.presence is None:
+            with locks.beside(self.store.path, locks.SERVICE).held(1):
+                yield
+            return
+        with contextlib.closing(Store(self.settings.store)) as other:
+            other.presence.arrive()
+            other.write_now(Member(other.presence.id, self.settings, EVERY_ROLE).enrol)
+            yield
+            other.write_now(processes.remove, other.presence.id)
 
     async def courier_passes(self):
         """Wait until a running courier has been through all that is due, by sending a marker."""
@@ -206,12 +232,12 @@ class Home:
     def json(self, *args):
         return json.loads(self.cli(*args, "--json").stdout)
 
-    def start(self, handler_source=None, ready=True):
+    def start(self, handler_source=None, ready=True, roles=None):
         """`mailhold run` as a process of its own. The source defines `reply`."""
-        args = []
+        args = ["--roles", roles] if roles else []
         if handler_source:
             (self.path / "handler.py").write_text(handler_source)
-            args = ["--agent", "handler:reply"]
+            args += ["--agent", "handler:reply"]
         with (self.path / "service.log").open("ab") as log:
             process = subprocess.Popen(
                 [*COMMAND, "--home", self.path, "run", *args],
@@ -261,20 +287,20 @@ def _merge(into, changes):
 
 
 @pytest.fixture
-def home(tmp_path, smtp):
+def home(tmp_path, smtp, store_url):
     """A home with a real SMTP server, and an IMAP port that refuses every connection."""
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         account = account_entry("support@example.test", closed.getsockname()[1], smtp)
         with contextlib.closing(
-            Home(tmp_path / ".mailhold", {**account, "save_sent": False})
+            Home(tmp_path / ".mailhold", {**account, "save_sent": False}, store_url)
         ) as it:
             yield it
 
 
 @pytest.fixture
-def office(tmp_path, smtp, dovecot, mailbox):
+def office(tmp_path, smtp, dovecot, mailbox, store_url):
     """A home with a real SMTP server and a real mailbox."""
     account = account_entry(mailbox.address, dovecot.imaps_port, smtp)
-    with contextlib.closing(Home(tmp_path / ".mailhold", account)) as it:
+    with contextlib.closing(Home(tmp_path / ".mailhold", account, store_url)) as it:
         yield it

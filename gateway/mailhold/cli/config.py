@@ -1,6 +1,7 @@
 """`mailhold config`"""
 
 import contextlib
+from pathlib import Path
 
 import typer
 
@@ -18,7 +19,7 @@ def show(ctx: typer.Context, as_json: Json = False) -> None:
     from mailhold.config import load_settings
 
     settings, mode_note = load_settings(ctx.obj), None
-    if settings.store_path.exists():
+    if not isinstance(settings.store, Path) or settings.store.exists():
         from mailhold import holding
         from mailhold.status import read_mode_note
 

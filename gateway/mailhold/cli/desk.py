@@ -48,7 +48,8 @@ class Desk:
 def open_desk(home: str | None) -> Iterator[Desk]:
     default_logging()
     settings = load_settings(home, check_senders=False, reads_only=True)
-    if not (settings.store_path.exists() or (settings.home / CONFIG_FILE).exists()):
+    is_new = isinstance(settings.store, Path) and not settings.store.exists()
+    if is_new and not (settings.home / CONFIG_FILE).exists():
         if not settings.accounts:
             raise SettingsError(
                 f"{settings.home} holds no settings and no drafts. Check --home and "

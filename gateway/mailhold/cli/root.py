@@ -28,6 +28,7 @@ from mailhold.cli import (
     loops,
     mcp,
     obligations,
+    processes,
     reviewers,
     sandbox,
     search,
@@ -56,7 +57,7 @@ _SECTIONS = {
     ),
     "Triage": ("triage",),
     "Keep safe": ("backup", "restore"),
-    "Look inside": ("status", "audit", "config"),
+    "Look inside": ("status", "processes", "audit", "config"),
 }
 _HANDLE_SIGNALS = ("run", "demo", "sandbox")
 
@@ -103,6 +104,7 @@ app.command("resume")(status.resume)
 app.add_typer(drafts.app, name="drafts")
 app.add_typer(unanswered.app, name="unanswered")
 app.add_typer(reviewers.app, name="reviewers")
+app.add_typer(processes.app, name="processes")
 app.add_typer(loops.app, name="loops")
 app.add_typer(obligations.app, name="obligations")
 app.add_typer(dossier.app, name="dossier")

@@ -10,7 +10,17 @@ from mailhold.cli.options import Agent, Json
 from mailhold.cli.reviewers import web_user
 
 
-def run(ctx: typer.Context, agent: Agent = None) -> None:
+def run(
+    ctx: typer.Context,
+    agent: Agent = None,
+    roles: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ROLE,…",
+            help="On PostgreSQL, play only some of inbound, doors, approvals, courier and jobs.",
+        ),
+    ] = None,
+) -> None:
     """Watch the mailbox, serve the page, send what is approved."""
     from mailhold.cli.foreground import Foreground
 
@@ -22,9 +32,11 @@ def run(ctx: typer.Context, agent: Agent = None) -> None:
         from mailhold import holding
         from mailhold.cli.desk import command_for
         from mailhold.cli.handlers import load_handler
+        from mailhold.cluster.roles import EVERY_ROLE, Role, parse_roles
         from mailhold.config import load_settings
         from mailhold.logs import configure_logging
 
+        played = EVERY_ROLE if roles is None else parse_roles(roles)
         settings = load_settings(ctx.obj)
         configure_logging(settings.log_level, settings.log_format)
         holding.require_account(settings)
@@ -38,11 +50,11 @@ def run(ctx: typer.Context, agent: Agent = None) -> None:
 
         async def serve() -> None:
             log = structlog.get_logger()
-            async with app.service(settings, handler):
-                log.info(
-                    f"review page at {base_url(settings)}; `{open_command}` gives a login link"
-                )
-                if settings.responder:
+            async with app.service(settings, handler, roles=played):
+                if Role.APPROVALS in played:
+                    page = base_url(settings)
+                    log.info(f"review page at {page}; `{open_command}` gives a login link")
+                if settings.responder and (handler or Role.DOORS in played):
                     log.info("the built-in responder drafts replies")
                 elif handler is None:
                     log.info("no --agent and no responder, so this process drafts no replies")

@@ -2,7 +2,9 @@
 
 import typer
 
+from mailhold.cli import processes
 from mailhold.cli.options import Json
+from mailhold.cluster.roles import WITHOUT
 from mailhold.outbound.states import State
 
 _MODES = {
@@ -39,6 +41,10 @@ def status(ctx: typer.Context, as_json: Json = False) -> None:
         field("Service", "running")
     else:
         field("Service", "not running, so no mail is read or sent", "yellow")
+    for standing in now.processes:
+        processes.show(standing, desk.reviewer.settings.zone)
+    for role in now.missing_roles:
+        field("Role", f"no process plays {role}, so {WITHOUT[role]}", "yellow")
     if now.paused_by:
         field("Sending", f"paused by {now.paused_by}", "yellow")
     if unconfirmed:

@@ -9,12 +9,12 @@ from zoneinfo import ZoneInfo
 
 import tzlocal
 
+from mailhold.config import store_url
 from mailhold.config.accounts import Account, AccountResolver
 from mailhold.config.digest import digest_problems
 from mailhold.config.home import (
     CONFIG_FILE,
     ENV_FILE,
-    absolute,
     read_settings_file,
     resolve_home,
     unread_settings_files,
@@ -108,7 +108,7 @@ def _load(home: Path, environ: Mapping[str, str], reads_only: bool) -> Settings:
         log_format=document.log_format,
         metrics=document.metrics,
         alerts=document.alerts,
-        store_path=absolute(document.store.url.partition(":///")[2], home),
+        store=store_url.location(document.store.url, home),
     )
     for key, account in zip(keys, settings.accounts, strict=True):
         for problem in settings.team.problems(account.name):

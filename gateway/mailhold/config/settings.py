@@ -27,9 +27,10 @@ from mailhold.config.schema import (
 )
 from mailhold.config.secret import MASK, Secret
 from mailhold.config.section import Section
+from mailhold.config.store_url import DatabaseUrl
 from mailhold.config.team import Team
 from mailhold.config.triage import Triage
-from mailhold.errors import NotFound, SettingsError
+from mailhold.errors import NotFound, Refused, SettingsError
 
 
 class Mode(StrEnum):
@@ -61,7 +62,14 @@ class Settings(Section):
     log_format: str
     metrics: Metrics | None
     alerts: Alerts
-    store_path: Path
+    store: Path | DatabaseUrl
+
+    @property
+    def store_path(self) -> Path:
+        """For what only a file can do."""
+        if not isinstance(self.store, Path):
+            raise Refused("That works only on a SQLite store, and store.url names PostgreSQL.")
+        return self.store
 
     @property
     def zone(self) -> tzinfo:
@@ -112,7 +120,7 @@ class Settings(Section):
             **self.model_dump(include={"obligations"}),
             "triage": self.triage.model_dump(),
             "loops": self.loops.model_dump(),
-            "store": {"url": f"sqlite:///{self.store_path}"},
+            "store": {"url": f"{'sqlite:///' * isinstance(self.store, Path)}{self.store}"},
         }
         return dict(to_jsonable_python(shown, fallback=_mask))
 

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, TypeAdapter
 
+from mailhold.config import store_url
 from mailhold.config.providers import PROVIDERS
 from mailhold.errors import Refused
 from mailhold.message.addresses import checked_address
@@ -127,15 +128,6 @@ def _size(value: Any) -> int:
     raise ValueError("must be a number of bytes, or a size such as 25MiB")
 
 
-def _store_url(text: str) -> str:
-    url = text.strip()
-    if not re.fullmatch(r"sqlite(\+pysqlite)?:///(?!:memory:|file:)[^?\0]*[^?\0/]", url):
-        raise ValueError(
-            "is not supported: only a SQLite file is supported, as in sqlite:///mailhold.db"
-        )
-    return url
-
-
 AnyCase = BeforeValidator(_word)
 Flag = Annotated[bool, BeforeValidator(parse_flag)]
 Line = Annotated[str, AfterValidator(_line)]
@@ -151,4 +143,4 @@ AgentName = AccountName
 ProviderName = Annotated[str, AfterValidator(_provider)]
 Timezone = Annotated[str, AfterValidator(_timezone)]
 Size = Annotated[int, Field(gt=0), BeforeValidator(_size)]
-StoreUrl = Annotated[str, AfterValidator(_store_url)]
+StoreUrl = Annotated[str, AfterValidator(store_url.checked)]

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import AsyncIterator
 
 from mailhold.agent import Agents
+from mailhold.cluster.duty import Duty
 
 
 @contextlib.asynccontextmanager
@@ -19,8 +20,13 @@ async def open_doors(agents: Agents) -> AsyncIterator[None]:
             from mailhold.doors.submission import serve as serve_smtp
 
             await stack.enter_async_context(serve_smtp(agents, doors.submission))
-        if doors.http and doors.notifier:
-            from mailhold.doors.notifier import serve as notify
-
-            await stack.enter_async_context(notify(agents, doors.notifier, doors.http.local_url))
         yield
+
+
+async def door_duties(agents: Agents) -> list[Duty]:
+    doors = agents.settings.doors
+    if not (doors.http and doors.notifier):
+        return []
+    from mailhold.doors import notifier
+
+    return await notifier.duties(agents, doors.notifier, doors.http.local_url)

@@ -1,9 +1,11 @@
 """Hands events to one consumer: at least once, in order within a thread, threads side by side."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+import math
+from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
 from datetime import datetime
 from functools import partial
+from itertools import count
 from typing import NoReturn
 
 import structlog
@@ -34,36 +36,37 @@ class Feed:
         self._consumer = consumer
         self._consume = consume
         self._concurrency = concurrency
-        self._running: set[asyncio.Task[None]] = set()
+        self._running: dict[int, asyncio.Task[None]] = {}
         self._results: list[_Result] = []
 
     async def run(self) -> NoReturn:
-        lock = self._store.lock(f"agent-{self._consumer}")
-        if not lock.acquire():
+        turn, patience = f"agent-{self._consumer}", 0.0
+        while True:
+            async with self._store.alone(turn, patience) as is_ours:
+                if is_ours:
+                    await self._run_alone()
             log.warning("another process runs this agent; waiting for it", agent=self._consumer)
-            while not lock.acquire():
-                await asyncio.sleep(0.5)
+            patience = math.inf
+
+    async def _run_alone(self) -> NoReturn:
+        await self._store.write(events.release, self._consumer, crashed=True)
         try:
-            await self._store.write(events.release, self._consumer, crashed=True)
-            try:
-                await self._hand_out()
-            finally:
-                await tasks.cancel(self._running)
-                await self._store.write(self._stop, self._results)
-                self._results = []
+            await self._hand_out()
         finally:
-            lock.release()
+            await tasks.cancel(self._running.values())
+            results, self._results = self._results, []
+            await self._store.write(self._stop, results)
 
     async def _hand_out(self) -> NoReturn:
         with self._store.changes.listen() as changed:
             while True:
                 results = self._results[:]
-                room = max(0, self._concurrency - len(self._running))
-                turn = partial(self._store.write, self._turn, results, room)
+                turn = partial(self._store.write, self._turn, results, set(self._running), count())
                 taken, next_due = await tasks.until_stored(turn)
                 del self._results[: len(results)]
                 for delivery in taken:
-                    self._running.add(asyncio.create_task(self._deliver(delivery, changed)))
+                    work = self._deliver(delivery, changed)
+                    self._running[delivery.event_id] = asyncio.create_task(work)
                 await tasks.wait(changed, clock.seconds_until(next_due))
 
     async def _deliver(self, delivery: Delivery, changed: asyncio.Event) -> None:
@@ -73,14 +76,18 @@ class Feed:
         except Exception as error:
             self._results.append((delivery, error))
         finally:
-            self._running.discard(asyncio.current_task())
+            self._running.pop(delivery.event_id, None)
             changed.set()
 
     def _turn(
-        self, tx: Tx, results: Sequence[_Result], room: int
+        self, tx: Tx, results: Sequence[_Result], in_hand: Collection[int], tries: Iterator[int]
     ) -> tuple[list[Delivery], datetime | None]:
         """One commit both records what ended and starts what is next."""
         self._settle(tx, results)
+        if next(tries):
+            # The try before may have been committed, though we never heard what it took.
+            events.release(tx, self._consumer, crashed=False, but=in_hand)
+        room = max(0, self._concurrency - len(in_hand))
         next_due = events.next_due(tx, self._consumer)
         return events.take(tx, self._consumer, room) if room else [], next_due
 

@@ -7,7 +7,8 @@ from typing import Protocol
 import structlog
 
 from mailhold import tasks
-from mailhold.config import Access, Settings
+from mailhold.cluster.duty import Duty, Kind
+from mailhold.config import Access, Account, Settings
 from mailhold.inbound import keeping
 from mailhold.inbound.feed import Feed
 from mailhold.inbound.watch import Watcher
@@ -30,12 +31,13 @@ class Mailroom:
         self._settings = settings
         self._store = store
         self._consumer: tuple[str, Consumer] | None = None
-        self._watchers: list[Watcher] = []
+        self._watchers: set[Watcher] = set()
         self._tasks: list[asyncio.Task[None]] = []
+        self._is_started = False
 
     @property
     def is_ready(self) -> bool:
-        return bool(self._tasks) and all(watcher.is_watching for watcher in self._watchers)
+        return self._is_started and all(watcher.is_watching for watcher in self._watchers)
 
     def has_caught_up(self) -> bool:
         """Whether the mail that came while we were away is stored."""
@@ -46,35 +48,47 @@ class Mailroom:
         # Before anything is fetched, or the first mails would be owed to nobody.
         self._store.write_now(_register, name, consume.feedback_for(name))
         self._consumer = (name, consume)
-        if is_first and self._tasks:
+        if is_first and self._is_started:
             self._start_feed()
 
-    async def start(self) -> None:
-        if not self._tasks:
-            settings = self._settings
-            for account in settings.accounts:
-                if account.mailbox:
-                    self._watchers.append(Watcher(account, settings, self._store))
-                else:
-                    log.warning("no imap.host, so no mail is read", account=account.name)
-            watching = (tasks.supervise("watcher", watcher.run) for watcher in self._watchers)
-            self._tasks = [*map(asyncio.create_task, watching)]
-            for account in settings.accounts:
-                if account.access is Access.ORGANIZE:
-                    tidying = partial(upkeep.run, account, self._store)
-                    self._tasks.append(asyncio.create_task(tasks.supervise("organize", tidying)))
-            sweeping = partial(keeping.sweep_forever, settings, self._store)
-            self._tasks.append(asyncio.create_task(tasks.supervise("retention", sweeping)))
+    def duties(self) -> list[Duty]:
+        sweeping = partial(keeping.sweep_forever, self._settings, self._store)
+        duties = [Duty(Kind.CHORE, "retention", sweeping)]
+        for account in self._settings.accounts:
+            if account.mailbox:
+                duties.append(Duty(Kind.ACCOUNT, account.name, partial(self._tend, account)))
+            else:
+                log.warning("no imap.host, so no mail is read", account=account.name)
+        return duties
+
+    async def start(self, *, with_duties: bool = True) -> None:
+        """Without them it only feeds the agent, and the caller sees to the duties."""
+        if not self._is_started:
+            self._is_started = True
+            for duty in self.duties() if with_duties else ():
+                self._tasks.append(asyncio.create_task(tasks.supervise(duty.key, duty.work)))
             self._start_feed()
+            await asyncio.sleep(0)
 
     async def first_contact(self) -> bool:
-        for watcher in self._watchers:
+        for watcher in list(self._watchers):
             await watcher.has_tried.wait()
         return self.is_ready
 
     async def stop(self) -> None:
-        running, self._tasks, self._watchers = self._tasks, [], []
+        running, self._tasks, self._is_started = self._tasks, [], False
         await tasks.cancel(running, patience=10)
+
+    async def _tend(self, account: Account) -> None:
+        self._watchers.add(watcher := Watcher(account, self._settings, self._store))
+        try:
+            async with asyncio.TaskGroup() as group:
+                if account.access is Access.ORGANIZE:
+                    tidying = partial(upkeep.run, account, self._store)
+                    group.create_task(tasks.supervise("organize", tidying))
+                group.create_task(tasks.supervise("watcher", watcher.run))
+        finally:
+            self._watchers.discard(watcher)
 
     def _start_feed(self) -> None:
         if self._consumer is not None:

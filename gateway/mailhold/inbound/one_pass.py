@@ -15,7 +15,7 @@ from mailhold.inbound.fetch import Fetcher
 from mailhold.inbound.ingest import AllowanceSpent, Tally
 from mailhold.inbound.parsers import Parsers
 from mailhold.inbound.sync import Sync
-from mailhold.store import Store, health, locations, locks
+from mailhold.store import Store, health, locations
 
 log = structlog.get_logger()
 
@@ -70,7 +70,7 @@ async def sync_once(
 
 async def _report(store: Store, outcome: Outcome) -> None:
     """So that a digest from cron knows of a failure. A running service reports for itself."""
-    if not await asyncio.to_thread(store.lock(locks.SERVICE).is_taken):
+    if not await asyncio.to_thread(store.is_served):
         is_well, detail = outcome.error is None, outcome.error or "Synced."
         await store.write(health.report, health.ACCOUNT, outcome.account.name, is_well, detail)
 

@@ -10,7 +10,7 @@ import structlog
 
 from mailhold import clock, imap, oauth, tasks
 from mailhold.config import Account, Settings
-from mailhold.errors import MailholdError, StoreError
+from mailhold.errors import MailholdError, Moved, StoreError
 from mailhold.inbound import backfill
 from mailhold.inbound.fetch import Fetcher
 from mailhold.inbound.ingest import AllowanceSpent, Ingest
@@ -114,13 +114,14 @@ class Watcher:
 
     async def _backfill_when_needed(self) -> NoReturn:
         """On a connection of its own, which is closed once it is done, so new mail never waits."""
-        lock, failures = self._store.lock(f"backfill-{self._account.name}"), 0
+        failures = 0
         fetcher = Fetcher(self._settings.limits.max_incoming_bytes)
         while True:
             await self._backlog.wait()
             try:
-                if lock.acquire():
-                    await self._backfill(fetcher)
+                async with self._store.alone(f"backfill-{self._account.name}") as is_ours:
+                    if is_ours:
+                        await self._backfill(fetcher)
                 failures = 0
                 self._backlog.clear()
             except Exception as error:
@@ -131,8 +132,6 @@ class Watcher:
                 # The watcher wakes it again, so a wrong password is not tried twice over.
                 if not self.is_watching:
                     self._backlog.clear()
-            finally:
-                lock.release()
 
     async def _backfill(self, fetcher: Fetcher) -> None:
         name, settings = self._account.name, self._settings
@@ -190,6 +189,6 @@ class Watcher:
         if error != self._last_error:
             log.warning("account is down, will reconnect", account=self._account.name, error=error)
         self._last_error = error
-        with contextlib.suppress(StoreError):
+        with contextlib.suppress(StoreError, Moved):
             await self._store.write(health.report, health.ACCOUNT, self._account.name, False, error)
         self.has_tried.set()

@@ -48,8 +48,9 @@ class Alerts:
             await asyncio.sleep(_LOOK_EVERY_SECONDS)
 
     async def look(self) -> None:
-        folder = self._store.path.parent
-        await self._judge(await asyncio.to_thread(conditions.of_disk, self._settings, folder))
+        if file := self._store.path:
+            folder = file.parent
+            await self._judge(await asyncio.to_thread(conditions.of_disk, self._settings, folder))
         # Whatever could not be recorded is found again at the next look.
         with contextlib.suppress(StoreError):
             for condition in await self._store.read(conditions.of_accounts, self._settings):

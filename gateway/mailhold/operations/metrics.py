@@ -47,6 +47,8 @@ class Metrics:
         ]
 
     def _of_disk(self) -> Iterator[Metric]:
+        if self._store.path is None:
+            return
         disk = shutil.disk_usage(self._store.path)
         yield _gauge("disk_free_bytes", "Room left on the store's disk.", disk.free)
         yield _gauge("disk_size_bytes", "Size of the store's disk.", disk.total)

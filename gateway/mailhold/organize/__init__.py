@@ -3,7 +3,6 @@
 Each change is looked up on the server before it counts, and is then put in the store.
 """
 
-import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Collection, Sequence
 
@@ -58,14 +57,8 @@ async def organizing(account: Account, store: Store) -> AsyncIterator[Organizer]
     """One at a time for each account, over all processes."""
     if account.access is not Access.ORGANIZE:
         raise Forbidden(f"The account '{account.name}' is read-only. Give it `access: organize`.")
-    lock, loop = store.lock(f"organize-{account.name}"), asyncio.get_running_loop()
-    give_up_at = loop.time() + _PATIENCE_SECONDS
-    while not lock.acquire():
-        if loop.time() > give_up_at:
+    async with store.alone(f"organize-{account.name}", _PATIENCE_SECONDS) as is_ours:
+        if not is_ours:
             raise TooMany("Other changes to this mailbox are under way. Try again.", 5)
-        await asyncio.sleep(0.02)
-    try:
         async with imap.connect(account.imap) as session:
             yield Organizer(Link(account, store, session))
-    finally:
-        lock.release()

@@ -1,5 +1,7 @@
 """Sees to it that each sent mail is in Sent exactly once. Nothing here can send it again."""
 
+import math
+
 import structlog
 
 from mailhold import clock, imap
@@ -16,7 +18,14 @@ log = structlog.get_logger()
 ID_HEADERS = ("Message-ID", "X-Microsoft-Original-Message-ID")
 
 
-async def file_copies(
+async def file_copies(account: Account, settings: Settings, store: Store) -> None:
+    """Couriers take turns, or two would each find no copy and each file one."""
+    async with store.alone(f"copies-{account.name}", math.inf):
+        if owed := await store.read(claims.due_copies, account.name):
+            await _file_copies(account, owed, settings, store)
+
+
+async def _file_copies(
     account: Account, owed: list[Draft], settings: Settings, store: Store
 ) -> None:
     waiting = list(owed)
@@ -45,7 +54,8 @@ async def _file_copy(
             if draft.released_at <= clock.now() < until:
                 await store.write(claims.await_own_copy, draft, until)
                 return
-        raw = await store.read(sent.copy_for_sent, settings, draft)
+        # As a write, so that a courier which has lost its turn stops here.
+        raw = await store.write(sent.copy_for_sent, settings, draft)
         await session.append(folder, raw, ["\\Seen"])
     await store.write(_done, draft)
 

@@ -1,6 +1,7 @@
-"""Takes approved drafts out, and records what became of them. One process at a time does this."""
+"""Takes approved drafts out. On SQLite one process at a time does this; on PostgreSQL, any."""
 
 import asyncio
+import math
 from collections.abc import Collection, Coroutine
 from datetime import datetime
 from functools import partial
@@ -9,14 +10,13 @@ from typing import Any
 import structlog
 
 from mailhold import clock, tasks
+from mailhold.cluster.member import Member
 from mailhold.config import Account, Settings
-from mailhold.outbound import copies, relay, sent
-from mailhold.outbound.draft import Draft
+from mailhold.outbound import copies, outcomes, relay
 from mailhold.outbound.policy import Policy
-from mailhold.outbound.relay import Outcome
-from mailhold.outbound.states import State, Step
-from mailhold.store import Store, Tx, claims, clock_changes, drafts, locks, pacing
-from mailhold.store.claims import COURIER, Claim
+from mailhold.outbound.states import State
+from mailhold.store import Store, Tx, claims, clock_changes, drafts, locks, processes
+from mailhold.store.claims import Claim
 
 log = structlog.get_logger()
 
@@ -25,33 +25,42 @@ GRACE_SECONDS = 8
 
 # While others write without a pause, a round after each write would only hold them up.
 _REST_IN_A_FLOOD = 0.05
+# A process that dies changes nothing in the store, so nobody is woken.
+_CHECK_ON_OTHERS_SECONDS = 1
+
+# The claims, the accounts that are owed a copy in Sent, and when to look again.
+_Plan = tuple[list[Claim], set[str], list[datetime | None]]
 
 
 class Courier:
     def __init__(self, settings: Settings, store: Store) -> None:
         self._settings = settings
         self._store = store
+        self._id = store.presence.id if store.presence else None
+        self._lifetime = Policy(settings, holding_recorded=False).lifetime
         self._sending: dict[str, asyncio.Task[None]] = {}
         self._copying: dict[str, asyncio.Task[None]] = {}
 
     async def run(self) -> None:
-        """Be the courier until cancelled, once any stand-in has stepped down."""
-        lock = self._store.lock(locks.COURIER)
-        while not lock.acquire():
-            await asyncio.sleep(0.1)
-        try:
+        """Be a courier until cancelled. On SQLite, once any stand-in has stepped down."""
+        if self._store.presence:
             await self._work(standing_in=False)
-        finally:
-            lock.release()
+        else:
+            async with self._store.alone(locks.COURIER, math.inf):
+                await self._work(standing_in=False)
 
     async def stand_in(self) -> None:
-        """Be the courier until nothing is left to do, unless another process is."""
-        lock = self._store.lock(locks.COURIER)
-        if await self._store.read(claims.has_work) and lock.acquire():
-            try:
+        """Be the courier until nothing is left to do, unless that is another process's work."""
+        store = self._store
+        if not await store.read(claims.has_work):
+            return
+        if store.presence is None:
+            async with store.alone(locks.COURIER) as is_ours:
+                if is_ours:
+                    await self._work(standing_in=True)
+        elif not await asyncio.to_thread(store.is_served):
+            async with Member(store.presence.id, self._settings).enrolled(store):
                 await self._work(standing_in=True)
-            finally:
-                lock.release()
 
     async def try_login(self, account: Account) -> None:
         await relay.try_login(account, await self._store.read(claims.policy, self._settings))
@@ -72,32 +81,44 @@ class Courier:
             return False
         if not await self._store.read(claims.has_work):
             return True
-        return await asyncio.to_thread(self._store.lock(locks.SERVICE).is_taken)
+        return await asyncio.to_thread(self._store.is_served)
 
     async def _round(self, changed: asyncio.Event) -> datetime | None:
         """Start all that is due, and say when the next thing will be."""
         now, copying = clock.now(), set(self._copying)
-        plan = partial(self._store.write, self._plan, set(self._sending), now)
-        granted, owed, times = await tasks.until_stored(plan)
+        granted, owed, times = await tasks.until_stored(partial(self._next, now))
         for claim in granted:
             _start(self._sending, claim.draft.id, self._deliver(claim), changed)
         for account in self._settings.accounts:
-            due = [d for d in owed if d.account == account.name]
-            if due and account.name not in copying:
-                work = copies.file_copies(account, due, self._settings, self._store)
+            if account.name in owed and account.name not in copying:
+                work = copies.file_copies(account, self._settings, self._store)
                 _start(self._copying, account.name, work, changed)
         return min(filter(None, times), default=None)
 
-    def _plan(
-        self, tx: Tx, in_hand: Collection[str], now: datetime
-    ) -> tuple[list[Claim], list[Draft], list[datetime | None]]:
-        self._settle_abandoned(tx, in_hand)
+    async def _next(self, now: datetime) -> _Plan:
+        """Reads first: most changes leave a courier nothing to do, and writes take turns."""
+        idle = await self._store.read(self._plan_if_idle, now)
+        return idle or await self._store.write(self._plan, set(self._sending), now)
+
+    def _plan_if_idle(self, tx: Tx, now: datetime) -> _Plan | None:
+        if claims.has_work(tx):
+            return None
+        expiry = self._next_expiry(tx)
+        return None if expiry and expiry <= now else ([], set(), [expiry])
+
+    def _plan(self, tx: Tx, in_hand: Collection[str], now: datetime) -> _Plan:
+        is_waiting_for_others = self._settle_abandoned(tx, in_hand)
         clock_changes.restart_waits(tx)
-        granted = claims.grant(tx, self._settings)
-        lifetime = Policy(self._settings, holding_recorded=False).lifetime
-        oldest_held = drafts.expire(tx, now - lifetime)
-        times = [claims.next_due(tx, now), oldest_held and oldest_held + lifetime]
-        return granted, claims.due_copies(tx, now), times
+        granted = claims.grant(tx, self._settings, self._id)
+        drafts.expire(tx, now - self._lifetime)
+        times = [claims.next_due(tx, now), self._next_expiry(tx)]
+        if is_waiting_for_others:
+            times.append(clock.after(_CHECK_ON_OTHERS_SECONDS))
+        return granted, claims.accounts_owed_copies(tx, now), times
+
+    def _next_expiry(self, tx: Tx) -> datetime | None:
+        oldest = drafts.oldest_held(tx)
+        return oldest and oldest + self._lifetime
 
     async def _deliver(self, claim: Claim) -> None:
         try:
@@ -105,7 +126,8 @@ class Courier:
         except Exception:
             log.exception("sending failed unexpectedly", draft=claim.draft.id)
             outcome = None
-        draft = await tasks.until_stored(lambda: self._store.write(self._finish, claim, outcome))
+        finish = partial(self._store.write, outcomes.report, self._settings, claim, outcome)
+        draft = await tasks.until_stored(finish)
         report = log.info if draft.state in (State.SENT, State.FILED) else log.warning
         name = "deferred" if draft.state is State.APPROVED else draft.state
         report(
@@ -116,42 +138,18 @@ class Courier:
             error=draft.error,
         )
 
-    def _finish(self, tx: Tx, claim: Claim, outcome: Outcome | None) -> Draft:
-        if outcome is None:
-            step = Step.DOUBT if claims.is_used(tx, claim.draft.id) else Step.FAIL
-            outcome = Outcome(step, "mailhold met an error of its own. The log has the details.")
-        return self._record(tx, drafts.get(tx, claim.draft.id), outcome)
-
-    def _settle_abandoned(self, tx: Tx, in_hand: Collection[str]) -> None:
-        """We hold the lock, so whatever is `sending` and not in our hands is in nobody's."""
-        for draft in drafts.listing(tx, [State.SENDING]):
-            if draft.id in in_hand:
-                continue
-            if claims.is_used(tx, draft.id):
-                outcome = Outcome(Step.DOUBT, "mailhold stopped before the server answered.")
-                log.warning(
-                    "mail unknown", draft=draft.id, ref=draft.parent_ref, error=outcome.detail
-                )
+    def _settle_abandoned(self, tx: Tx, in_hand: Collection[str]) -> bool:
+        """Settle what is `sending` in nobody's hands. True if other processes have some."""
+        presence, is_in_other_hands = self._store.presence, False
+        for flight in claims.in_flight(tx):
+            if flight.carrier == self._id:
+                if flight.draft_id not in in_hand:
+                    outcomes.abandon(tx, self._settings, flight)
+            elif presence and (not presence.is_settled or flight.carrier in processes.present(tx)):
+                is_in_other_hands = True
             else:
-                outcome = Outcome(Step.DEFER, "mailhold stopped before any of it had left.")
-            self._record(tx, draft, outcome)
-
-    def _record(self, tx: Tx, draft: Draft, outcome: Outcome) -> Draft:
-        step, detail = outcome.step, outcome.detail
-        if step is Step.SEND:
-            return sent.record(tx, self._settings, draft, step, COURIER, answer=detail)
-        if step is Step.FILE:
-            return drafts.move(tx, draft, step, COURIER, answer=detail, error=None)
-        changes: dict[str, Any] = {"error": detail}
-        if step is Step.DEFER:
-            # Soon through a short outage, then at a pace that a long one can bear.
-            delay = tasks.backoff(draft.attempts, 20 if draft.attempts < 50 else 300)
-            changes["release_at"] = clock.after(outcome.account_waits or delay)
-            if outcome.account_waits:
-                pacing.suspend(tx, draft.account, pacing.Wait(changes["release_at"], detail))
-        draft = drafts.move(tx, draft, step, COURIER, **changes)
-        # Its copy turned up in Sent while we were waiting for the answer.
-        return sent.copy_found(tx, draft, draft.sent_ref) if draft.sent_ref else draft
+                outcomes.abandon(tx, self._settings, flight, may_wake=presence is not None)
+        return is_in_other_hands
 
     async def _wind_down(self) -> None:
         try:

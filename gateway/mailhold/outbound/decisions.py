@@ -11,7 +11,7 @@ from mailhold.outbound import restored, sent
 from mailhold.outbound.draft import FROM_BACKUP, Authority, Caution, Draft, Route
 from mailhold.outbound.states import State, Step, next_state
 from mailhold.outbound.warnings import staleness
-from mailhold.store import Tx, audit, claims, drafts, facts, feedback
+from mailhold.store import Tx, audit, claims, drafts, facts, feedback, processes
 
 LONGEST_REASON = 2000
 
@@ -158,6 +158,12 @@ def resolve(
 ) -> Draft:
     draft = _theirs(tx, settings, by, _open_to(tx, Step.CONFIRM_SENT, draft_id, round))
     if not was_sent:
+        if process := processes.silent_carrier(tx, draft.id):
+            raise Refused(
+                f"Process {process.label} has yet to report on draft {draft.id}, and could still "
+                "send it. Wait for it, or make sure that it is dead and say so: "
+                f"mailhold processes confirm-dead {process.id}"
+            )
         return drafts.move(tx, draft, Step.CONFIRM_NOT_SENT, by, error=f"Not sent, says {by}.")
     if draft.route is Route.DRAFTS:
         return drafts.move(tx, draft, Step.CONFIRM_FILED, by, error=None)

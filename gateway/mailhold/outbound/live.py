@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import contextvars
 from typing import NoReturn
 
 from mailhold import tasks
@@ -10,7 +11,7 @@ from mailhold.outbound.courier import GRACE_SECONDS, Courier
 from mailhold.outbound.draft import Draft
 from mailhold.outbound.sent import COPY_GRACE_SECONDS
 from mailhold.outbound.states import State
-from mailhold.store import Store, Tx, claims, drafts, facts, locks
+from mailhold.store import Store, Tx, claims, drafts, facts
 
 LONGEST_WAIT = 120
 
@@ -24,7 +25,9 @@ class LiveSender:
 
     def start(self) -> None:
         if self._stands_in and (self._task is None or self._task.done()):
-            self._task = asyncio.create_task(tasks.supervise("courier", self._stand_in))
+            # It serves the whole program, not the handler that happened to start it.
+            work = tasks.supervise("courier", self._stand_in)
+            self._task = asyncio.create_task(work, context=contextvars.Context())
 
     async def stop(self) -> None:
         """Give the last Sent copy its moment first. What is left waits for the next start."""
@@ -59,7 +62,7 @@ class LiveSender:
                 await tasks.wait(changed, 1)
 
     def _has_service(self) -> bool:
-        return self._store.lock(locks.SERVICE).is_taken()
+        return self._store.is_served()
 
 
 def _progress(tx: Tx, draft_id: str) -> tuple[Draft, bool]:

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import ssl
 from collections.abc import AsyncIterator
-from dataclasses import dataclass
 
 import aiosmtplib
 
@@ -17,23 +16,13 @@ from mailhold.outbound import throttling
 from mailhold.outbound.draft import Route, digest_of
 from mailhold.outbound.filing import ensure_folder
 from mailhold.outbound.policy import Policy
-from mailhold.outbound.states import Step
+from mailhold.outbound.states import Outcome, Step
 from mailhold.store import Store, claims
 from mailhold.store.claims import Claim
 
 COMMAND_SECONDS = 60
 # RFC 5321's wait for the answer to the final dot. Giving up early only makes more doubt.
 FINAL_DOT_SECONDS = 600
-
-
-@dataclass(frozen=True, slots=True)
-class Outcome:
-    """How an attempt ended: the step to take, and the server's answer or the reason."""
-
-    step: Step
-    detail: str
-    # Seconds for which the whole account must send nothing, since it is over a limit.
-    account_waits: int = 0
 
 
 class _Unusable(MailholdError):

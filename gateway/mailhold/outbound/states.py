@@ -1,5 +1,6 @@
 """A draft's life as one table. What is not in it cannot happen."""
 
+from dataclasses import dataclass
 from enum import StrEnum
 
 
@@ -36,12 +37,23 @@ class Step(StrEnum):
     FAIL = "fail"
     DOUBT = "doubt"
     RETRY = "retry"
+    # By a person, or by a courier that had fallen silent and reports late.
     CONFIRM_SENT = "confirm-sent"
     CONFIRM_FILED = "confirm-filed"
     CONFIRM_NOT_SENT = "confirm-not-sent"
     FIND_IN_SENT = "find-in-sent"
     # It comes from a backup, and may have left after that was made.
     RESTORE = "restore"
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """How an attempt ended: the step to take, and the server's answer or the reason."""
+
+    step: Step
+    detail: str
+    # Seconds for which the whole account must send nothing, since it is over a limit.
+    account_waits: int = 0
 
 
 TRANSITIONS: dict[State, dict[Step, State]] = {

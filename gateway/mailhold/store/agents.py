@@ -13,7 +13,7 @@ from sqlalchemy import ColumnElement, Row, bindparam, delete, insert, select, up
 from mailhold import clock
 from mailhold.errors import NotFound, Refused
 from mailhold.store import audit, events, notifiers
-from mailhold.store.database import Tx
+from mailhold.store.backend import Tx
 from mailhold.store.logins import hash_of
 from mailhold.store.tables import agents
 

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Row, func, insert, select
 
 from mailhold import clock
-from mailhold.store.database import Tx
+from mailhold.store.backend import Tx
 from mailhold.store.tables import audit, drafts
 
 _LAST = select(audit.c.seq, audit.c.hash).order_by(audit.c.seq.desc()).limit(1)

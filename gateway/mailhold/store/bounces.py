@@ -7,7 +7,7 @@ from sqlalchemy import select
 from mailhold.message.model import Kind
 from mailhold.outbound.draft import Draft
 from mailhold.store import drafts, positions, tables
-from mailhold.store.database import Tx
+from mailhold.store.backend import Tx
 from mailhold.store.tables import messages
 
 _CLOCK_SLACK = timedelta(days=1)

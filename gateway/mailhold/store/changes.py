@@ -2,20 +2,16 @@
 
 import asyncio
 import contextlib
-import sqlite3
 import threading
 from collections.abc import Callable, Iterator
 
-# How soon another process's approval is noticed.
-POLL_SECONDS = 0.1
-
 
 class Changes:
-    def __init__(self, connect: Callable[[], sqlite3.Connection]) -> None:
-        self._connect = connect
+    def __init__(self, watch: Callable[[Callable[[], None], threading.Event], None]) -> None:
+        self._watch = watch
         self._listeners: dict[asyncio.Event, asyncio.AbstractEventLoop] = {}
         self._mutex = threading.Lock()
-        self._stop_polling = threading.Event()
+        self._stop_watching = threading.Event()
 
     @contextlib.contextmanager
     def listen(self) -> Iterator[asyncio.Event]:
@@ -23,8 +19,9 @@ class Changes:
         event = asyncio.Event()
         with self._mutex:
             if not self._listeners:
-                self._stop_polling = stop = threading.Event()
-                threading.Thread(target=self._poll, args=(stop,), daemon=True).start()
+                self._stop_watching = stop = threading.Event()
+                arguments = (self.announce, stop)
+                threading.Thread(target=self._watch, args=arguments, daemon=True).start()
             self._listeners[event] = asyncio.get_running_loop()
         try:
             yield event
@@ -32,7 +29,7 @@ class Changes:
             with self._mutex:
                 del self._listeners[event]
                 if not self._listeners:
-                    self._stop_polling.set()
+                    self._stop_watching.set()
 
     def announce(self) -> None:
         with self._mutex:
@@ -40,16 +37,3 @@ class Changes:
         for event, loop in listeners:
             with contextlib.suppress(RuntimeError):  # its loop has closed
                 loop.call_soon_threadsafe(event.set)
-
-    def _poll(self, stop: threading.Event) -> None:
-        while not stop.is_set():
-            with contextlib.suppress(sqlite3.Error), contextlib.closing(self._connect()) as db:
-                # The first look announces too: a change may have come before this thread ran.
-                seen = None
-                while not stop.is_set():
-                    version = db.execute("PRAGMA data_version").fetchone()
-                    if version != seen:
-                        seen = version
-                        self.announce()
-                    stop.wait(POLL_SECONDS)
-            stop.wait(1)

@@ -4,8 +4,9 @@ import secrets
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Any
 
-from sqlalchemy import func, select, update
+from sqlalchemy import bindparam, func, select, update
 
 from mailhold import clock
 from mailhold.config import Settings
@@ -14,13 +15,16 @@ from mailhold.outbound.draft import Draft
 from mailhold.outbound.policy import Policy
 from mailhold.outbound.states import State, Step
 from mailhold.store import drafts as stored
-from mailhold.store import facts, pacing
-from mailhold.store.database import Tx
+from mailhold.store import facts, pacing, processes
+from mailhold.store.backend import Tx
 from mailhold.store.tables import drafts
 
 COURIER = "courier"
 # Two, so that one stuck connection does not stop an account. Microsoft allows three.
 MOST_AT_ONCE = 2
+
+# One draft at a time, since locking a row counts as a change and wakes every process.
+_LOCK = select(drafts.c.id).where(drafts.c.id == bindparam("id")).with_for_update(skip_locked=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,12 +34,23 @@ class Claim:
     raw: bytes = field(repr=False)
 
 
+@dataclass(frozen=True, slots=True)
+class InFlight:
+    draft_id: str
+    token: str = field(repr=False)
+    carrier: str | None
+    is_on_wire: bool
+
+
 def policy(tx: Tx, settings: Settings) -> Policy:
     return Policy(settings, facts.is_holding(tx))
 
 
-def grant(tx: Tx, settings: Settings) -> list[Claim]:
-    """Claim what is due. An approval that today's settings would not give goes back to held."""
+def grant(tx: Tx, settings: Settings, carrier: str | None = None) -> list[Claim]:
+    """Claim what is due. An approval that today's settings would not give goes back to held.
+
+    On PostgreSQL `carrier` is the process that asks. It gets nothing while it counts as silent.
+    """
     now, approved = clock.now(), drafts.c.state == State.APPROVED
     due = select(drafts.c.id, drafts.c.account, drafts.c.thread_ref).where(
         approved, drafts.c.release_at <= now
@@ -43,7 +58,10 @@ def grant(tx: Tx, settings: Settings) -> list[Claim]:
     candidates = tx.execute(due.order_by(drafts.c.decided_at)).all()
     if not candidates or facts.paused_by(tx):
         return []
+    if carrier and not (carrier in processes.present(tx) and processes.is_enrolled(tx, carrier)):
+        return []
     today = policy(tx, settings)
+    for_others = _accounts_of_others(tx, settings, {row.account for row in candidates})
     sending = stored.listing(tx, [State.SENDING])
     busy = Counter(draft.account for draft in sending)
     busy_threads = {draft.thread_ref for draft in sending}
@@ -51,6 +69,8 @@ def grant(tx: Tx, settings: Settings) -> list[Claim]:
     waits: dict[str, pacing.Wait] = {}
     for draft_id, account, thread_ref in candidates:
         if busy[account] >= MOST_AT_ONCE or thread_ref in busy_threads:
+            continue
+        if account in for_others or tx.scalar(_LOCK, {"id": draft_id}) is None:
             continue
         draft = stored.get(tx, draft_id)
         if objection := today.objection(draft, now):
@@ -61,13 +81,30 @@ def grant(tx: Tx, settings: Settings) -> list[Claim]:
             pacing.postpone(tx, draft, wait, COURIER)
             continue
         token = secrets.token_hex(16)
-        draft = stored.move(
-            tx, draft, Step.CLAIM, COURIER, claim=token, attempts=draft.attempts + 1
-        )
+        claim: dict[str, Any] = {"claim": token, "carrier": carrier, "attempts": draft.attempts + 1}
+        draft = stored.move(tx, draft, Step.CLAIM, COURIER, **claim)
         granted.append(Claim(draft, token, stored.raw(tx, draft.id)))
         busy[account] += 1
         busy_threads.add(thread_ref)
     return granted
+
+
+def _accounts_of_others(tx: Tx, settings: Settings, accounts: set[str]) -> set[str]:
+    """Settings reach the processes one by one, and a new account's mail must not lapse for that."""
+    foreign = accounts - {account.name for account in settings.accounts}
+    return foreign & processes.known_accounts(tx) if foreign else foreign
+
+
+def in_flight(tx: Tx) -> list[InFlight]:
+    query = select(*drafts.c["id", "claim", "carrier", "on_wire"])
+    return [InFlight(*row) for row in tx.execute(query.where(drafts.c.state == State.SENDING))]
+
+
+def still_stands(tx: Tx, claim: Claim) -> bool:
+    """Not once its outcome is recorded, or it was taken from a process that had fallen silent."""
+    return bool(
+        tx.scalar(select(drafts.c.claim == claim.token).where(drafts.c.id == claim.draft.id))
+    )
 
 
 def check(tx: Tx, settings: Settings, claim: Claim) -> None:
@@ -119,8 +156,13 @@ def retry_now(tx: Tx, settings: Settings, account: str, error_holds: str) -> Non
     tx.execute(waiting.values(release_at=clock.now()))
 
 
-def due_copies(tx: Tx, now: datetime) -> list[Draft]:
-    return stored.matching(tx, drafts.c.copy_due_at <= now, order=drafts.c.copy_due_at, limit=200)
+def accounts_owed_copies(tx: Tx, now: datetime) -> set[str]:
+    return set(tx.scalars(select(drafts.c.account).where(drafts.c.copy_due_at <= now)))
+
+
+def due_copies(tx: Tx, account: str) -> list[Draft]:
+    due = (drafts.c.account == account, drafts.c.copy_due_at <= clock.now())
+    return stored.matching(tx, *due, order=drafts.c.copy_due_at, limit=200)
 
 
 def postpone_copy(tx: Tx, draft: Draft, error: str, until: datetime) -> None:

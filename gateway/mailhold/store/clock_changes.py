@@ -7,7 +7,7 @@ from sqlalchemy import select, update
 from mailhold import clock
 from mailhold.outbound.states import State
 from mailhold.store import drafts as stored
-from mailhold.store.database import Tx
+from mailhold.store.backend import Tx
 from mailhold.store.tables import audit, drafts
 
 # Less than this is not worth an entry in the audit log.

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from mailhold import clock
 from mailhold.store import facts
-from mailhold.store.database import Tx
+from mailhold.store.backend import Tx
 
 _SCOPE = "downloads"
 _HOUR = 3600

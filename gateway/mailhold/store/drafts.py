@@ -15,7 +15,7 @@ from mailhold.message.model import Attachment, FrozenMail
 from mailhold.outbound.draft import Authority, Caution, Draft, Route, digest_of
 from mailhold.outbound.states import State, Step, next_state
 from mailhold.store import audit, threads
-from mailhold.store.database import Tx
+from mailhold.store.backend import Tx
 from mailhold.store.tables import draft_bytes, drafts
 
 _COLUMN_FIELDS = [field.name for field in fields(Draft) if field.name in drafts.c]
@@ -95,7 +95,7 @@ def move(
         raise Refused(why_not(draft))
     if state is State.HELD:
         changes = {**_NO_APPROVAL, "round": draft.round + 1, "held_at": clock.now(), **changes}
-    changes = {"state": state, "claim": None, "on_wire": False, **changes}
+    changes = {"state": state, "claim": None, "carrier": None, "on_wire": False, **changes}
     return _change(tx, draft, step, by, changes, answer)
 
 
@@ -231,12 +231,16 @@ def count_by_state(tx: Tx) -> dict[State, int]:
     return dict.fromkeys(State, 0) | {State(state): count for state, count in counted}
 
 
-def expire(tx: Tx, held_before: datetime) -> datetime | None:
-    """Expire what has waited too long. Returns since when the oldest of the rest has waited."""
-    held = drafts.c.state == State.HELD
-    for draft in matching(tx, held, drafts.c.held_at <= held_before, limit=200):
+def expire(tx: Tx, held_before: datetime) -> None:
+    for draft in matching(
+        tx, drafts.c.state == State.HELD, drafts.c.held_at <= held_before, limit=200
+    ):
         move(tx, draft, Step.EXPIRE, "mailhold")
-    oldest: datetime | None = tx.scalar(select(func.min(drafts.c.held_at)).where(held))
+
+
+def oldest_held(tx: Tx) -> datetime | None:
+    query = select(func.min(drafts.c.held_at)).where(drafts.c.state == State.HELD)
+    oldest: datetime | None = tx.scalar(query)
     return oldest
 
 

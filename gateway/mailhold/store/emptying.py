@@ -8,7 +8,8 @@ from pathlib import Path
 from sqlalchemy import insert, select
 
 from mailhold.store import tables
-from mailhold.store.database import BUSY_SECONDS, Store, Tx
+from mailhold.store.backend import BUSY_SECONDS, Tx
+from mailhold.store.database import Store
 
 _KEPT = (tables.agents, tables.consumers, tables.logins)
 

@@ -15,7 +15,7 @@ from mailhold.store import agents, audit, unanswered
 from mailhold.store import events as feed
 from mailhold.store import messages as stored_mail
 from mailhold.store.agents import RESPONDER, Rights
-from mailhold.store.database import Tx
+from mailhold.store.backend import Tx
 from mailhold.store.events import IS_ERRAND, EventKind, Progress
 from mailhold.store.messages import StoredMail
 from mailhold.store.tables import consumers, deliveries, drafts, events

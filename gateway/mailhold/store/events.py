@@ -25,7 +25,7 @@ from mailhold.errors import NotFound
 from mailhold.store import drafts as stored_drafts
 from mailhold.store import messages as stored_mail
 from mailhold.store import remarks
-from mailhold.store.database import Tx
+from mailhold.store.backend import Tx
 from mailhold.store.messages import StoredMail
 from mailhold.store.remarks import ITS_DRAFT, STILL_HOLDS, Remark, RemarkKind
 from mailhold.store.tables import consumers, deliveries, drafts, events, messages
@@ -321,9 +321,10 @@ def fail(
     )
 
 
-def release(tx: Tx, consumer: str, *, crashed: bool) -> None:
+def release(tx: Tx, consumer: str, *, crashed: bool, but: Collection[int] = ()) -> None:
     """Put back whatever the consumer had in hand when it stopped."""
-    in_hand = update(deliveries).where(_unfinished(consumer), deliveries.c.running)
+    others = deliveries.c.event_id.not_in(but)
+    in_hand = update(deliveries).where(_unfinished(consumer), deliveries.c.running, others)
     if crashed:
         tx.execute(in_hand.values(crashes=deliveries.c.crashes + 1))
         error = f"mailhold died {SET_ASIDE_AT} times while the agent was handling it."

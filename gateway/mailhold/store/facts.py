@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import bindparam, delete, insert, select
 
-from mailhold.store.database import Tx
+from mailhold.store.backend import Tx
 from mailhold.store.tables import facts
 
 GATE = "gate"

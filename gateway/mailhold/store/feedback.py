@@ -11,7 +11,7 @@ from mailhold.outbound.draft import Draft
 from mailhold.store import agents, events, notifiers, remarks
 from mailhold.store import drafts as stored
 from mailhold.store.agents import DEFAULT_AGENT, RESPONDER, Grant, Rights
-from mailhold.store.database import Tx
+from mailhold.store.backend import Tx
 from mailhold.store.remarks import RemarkKind
 from mailhold.store.tables import consumers, deliveries, drafts
 from mailhold.store.tables import events as event_rows

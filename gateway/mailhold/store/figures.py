@@ -6,7 +6,7 @@ from datetime import datetime
 from sqlalchemy import func, select
 
 from mailhold.outbound.states import State
-from mailhold.store.database import Tx
+from mailhold.store.backend import Tx
 from mailhold.store.events import EventKind, Progress
 from mailhold.store.tables import audit, consumers, deliveries, drafts, events, messages
 

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Row, case, delete, insert, select, update
 
 from mailhold import clock
 from mailhold.store import restores
-from mailhold.store.database import Tx
+from mailhold.store.backend import Tx
 from mailhold.store.tables import accounts, folders, gmail_ids, locations, unfetched
 
 # The history that is fetched first, and at full speed.

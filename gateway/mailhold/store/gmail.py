@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 
 from sqlalchemy import delete, insert, select
 
-from mailhold.store.database import Tx
+from mailhold.store.backend import Tx
 from mailhold.store.folders import Folder, Role
 from mailhold.store.tables import gmail_ids, messages
 

@@ -11,7 +11,7 @@ from sqlalchemy import select
 
 from mailhold.message.criteria import AllOf, AnyOf, Criterion, Mark, Not, Phrase, Since, Tagged
 from mailhold.store import messages, tables
-from mailhold.store.database import Tx
+from mailhold.store.backend import Tx
 from mailhold.store.messages import StoredMail
 from mailhold.store.positions import first_at
 

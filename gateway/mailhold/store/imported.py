@@ -7,7 +7,7 @@ from sqlalchemy import select
 from mailhold.message.incoming import Mail
 from mailhold.message.model import Message
 from mailhold.store import messages as stored
-from mailhold.store.database import Tx
+from mailhold.store.backend import Tx
 from mailhold.store.tables import messages
 
 

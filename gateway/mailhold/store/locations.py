@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Table, bindparam, delete, func, insert, se
 
 from mailhold import clock
 from mailhold.store import folders
-from mailhold.store.database import Tx
+from mailhold.store.backend import Tx
 from mailhold.store.folders import Folder
 from mailhold.store.tables import locations, messages, unfetched
 from mailhold.tasks import backoff

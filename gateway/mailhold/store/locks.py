@@ -1,4 +1,4 @@
-"""Roles that one process at a time may play. The OS frees them when that process dies."""
+"""Locks on files beside a SQLite store. The OS frees them when their process dies."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

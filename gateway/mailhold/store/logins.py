@@ -10,7 +10,7 @@ from sqlalchemy import delete, insert, select
 from mailhold import clock
 from mailhold.errors import NotFound
 from mailhold.store import audit
-from mailhold.store.database import Tx
+from mailhold.store.backend import Tx
 from mailhold.store.tables import logins
 
 LINK_LIFETIME = timedelta(minutes=15)

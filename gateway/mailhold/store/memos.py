@@ -10,8 +10,8 @@ from sqlalchemy import ColumnElement, delete, exists, insert, select, update
 from mailhold import clock
 from mailhold.message.model import Attachment
 from mailhold.outbound.states import State
+from mailhold.store.backend import Tx
 from mailhold.store.boxes import INBOX, Standing, Wanted
-from mailhold.store.database import Tx
 from mailhold.store.tables import drafts, memo_replies, memos
 
 MOST_KEPT = 10_000

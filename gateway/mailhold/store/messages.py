@@ -13,7 +13,7 @@ from mailhold.errors import NotFound
 from mailhold.message.incoming import Mail
 from mailhold.message.model import Attachment, Kind, Mailbox, Message
 from mailhold.store import audit, positions, search, threads
-from mailhold.store.database import Tx
+from mailhold.store.backend import Tx
 from mailhold.store.tables import drafts, messages
 
 _MAILBOX_LISTS = ("authors", "reply_to", "to", "cc")

@@ -7,7 +7,7 @@ from datetime import datetime
 from sqlalchemy import ColumnElement, delete, insert, select, update
 
 from mailhold import clock
-from mailhold.store.database import Tx
+from mailhold.store.backend import Tx
 from mailhold.store.tables import moves
 
 

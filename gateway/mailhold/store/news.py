@@ -8,7 +8,7 @@ from sqlalchemy import exists, func, or_, select
 
 from mailhold.store import messages as stored
 from mailhold.store import positions
-from mailhold.store.database import Tx
+from mailhold.store.backend import Tx
 from mailhold.store.folders import Role
 from mailhold.store.messages import StoredMail
 from mailhold.store.tables import drafts, folders, locations, messages

@@ -7,7 +7,7 @@ from sqlalchemy import delete, insert, select
 
 from mailhold import clock
 from mailhold.spans import Span, Style, Text
-from mailhold.store.database import Tx
+from mailhold.store.backend import Tx
 from mailhold.store.tables import notices
 
 # A notice with such a key stands for the test card, and goes to every room.

@@ -12,7 +12,7 @@ from sqlalchemy import select
 from mailhold import clock
 from mailhold.outbound.states import State
 from mailhold.store import facts
-from mailhold.store.database import Tx
+from mailhold.store.backend import Tx
 from mailhold.store.tables import deliveries, drafts, events, messages
 
 _SCOPE = "notifier"

@@ -11,7 +11,7 @@ from mailhold.outbound.draft import Draft, Route
 from mailhold.outbound.states import State
 from mailhold.store import drafts as stored
 from mailhold.store import facts
-from mailhold.store.database import Tx
+from mailhold.store.backend import Tx
 from mailhold.store.tables import drafts
 
 _SCOPE = "send-limit"

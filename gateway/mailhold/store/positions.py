@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import func, select
 
 from mailhold.message.incoming import Mail
-from mailhold.store.database import Tx
+from mailhold.store.backend import Tx
 from mailhold.store.tables import messages
 
 PER_SECOND = 4096

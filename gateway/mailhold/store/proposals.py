@@ -9,7 +9,7 @@ from mailhold.outbound.draft import Draft
 from mailhold.outbound.states import State
 from mailhold.store import drafts as stored
 from mailhold.store import threads
-from mailhold.store.database import Tx
+from mailhold.store.backend import Tx
 from mailhold.store.tables import drafts, idempotency_keys
 
 # Mail that answers nothing may rightly be sent again later, such as a daily report.

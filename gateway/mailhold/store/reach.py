@@ -7,7 +7,7 @@ from sqlalchemy import select
 
 from mailhold.store import messages as stored
 from mailhold.store.agents import RESPONDER
-from mailhold.store.database import Tx
+from mailhold.store.backend import Tx
 from mailhold.store.events import IS_ERRAND, EventKind
 from mailhold.store.messages import StoredMail
 from mailhold.store.tables import deliveries, drafts, events, messages

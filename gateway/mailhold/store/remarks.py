@@ -9,7 +9,7 @@ from sqlalchemy import bindparam, select, update
 from mailhold.outbound.draft import Draft
 from mailhold.outbound.states import State
 from mailhold.store import drafts as stored
-from mailhold.store.database import Tx
+from mailhold.store.backend import Tx
 from mailhold.store.tables import drafts, events
 
 _NO_CHANGES = "The agent did not make the changes that were asked for."

@@ -12,7 +12,7 @@ from sqlalchemy.exc import DatabaseError
 from mailhold import clock
 from mailhold.errors import Refused
 from mailhold.store import facts, restores, snapshots
-from mailhold.store.database import Tx
+from mailhold.store.backend import Tx
 from mailhold.store.restores import Restore
 from mailhold.store.tables import agents, audit, drafts, idempotency_keys
 

@@ -10,7 +10,7 @@ from sqlalchemy import column, delete, insert, select, table
 from mailhold.outbound.draft import FROM_BACKUP
 from mailhold.outbound.states import State
 from mailhold.store import facts
-from mailhold.store.database import Tx
+from mailhold.store.backend import Tx
 from mailhold.store.tables import facts as fact_rows
 from mailhold.store.tables import idempotency_keys
 

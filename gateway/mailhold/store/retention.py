@@ -9,7 +9,7 @@ from mailhold.message.model import Message
 from mailhold.outbound.states import State
 from mailhold.store import facts, search
 from mailhold.store import messages as stored
-from mailhold.store.database import Tx
+from mailhold.store.backend import Tx
 from mailhold.store.events import Progress
 from mailhold.store.tables import deliveries, drafts, events, messages
 

@@ -6,7 +6,8 @@ from sqlalchemy import Connection, inspect, text
 
 from mailhold.errors import StoreError
 
-CURRENT = "0006"
+CURRENT = "0007"
+OLDER_IS_RUNNING = "The store needs an upgrade, but an older mailhold is running on it. Stop that."
 MIGRATIONS = Path(__file__).with_name("migrations")
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from mailhold.message.model import Message
 from mailhold.message.terms import Field, spaced, tags_of, texts_of
-from mailhold.store.database import Tx
+from mailhold.store.backend import Tx
 
 # A mail's position, its account and the message.
 Indexed = tuple[int, str, Message]
@@ -15,6 +15,8 @@ _VALUES = ", ".join("?" * (len(Field) + 2))
 
 def add(tx: Tx, mails: Sequence[Indexed]) -> None:
     """Index newly stored mail, which comes in ascending positions."""
+    if tx.dialect.name == "postgresql":
+        return
     tx.exec_driver_sql(f"INSERT INTO search({_COLUMNS}) VALUES ({_VALUES})", _rows(mails))
 
 

@@ -1,37 +1,18 @@
 """The schema as it stands. A change here needs a migration beside it."""
 
-from datetime import UTC, datetime
-
 from sqlalchemy import (
     JSON,
     BigInteger,
     Boolean,
     Column,
-    Dialect,
-    Double,
     ForeignKey,
     Index,
-    Integer,
     LargeBinary,
     MetaData,
     Table,
-    Text,
-    TypeDecorator,
 )
 
-
-class Time(TypeDecorator[datetime]):
-    """An aware time, kept as seconds since the epoch so that every database compares it alike."""
-
-    impl = Double
-    cache_ok = True
-
-    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> float | None:
-        return None if value is None else value.timestamp()
-
-    def process_result_value(self, value: float | None, dialect: Dialect) -> datetime | None:
-        return None if value is None else datetime.fromtimestamp(value, UTC)
-
+from mailhold.store.types import Integer, Text, Time
 
 metadata = MetaData()
 
@@ -263,6 +244,8 @@ drafts = Table(
     Column("first_approver", Text),
     Column("comment", Text),
     Column("commented_by", Text),
+    # The process that claimed it. Kept, with the claim, while that process has yet to report.
+    Column("carrier", Text),
     Index("ix_drafts_state_held_at", "state", "held_at"),
     Index("ix_drafts_agent_state", "agent", "state"),
     Index("ix_drafts_agent_seq", "agent", "seq"),
@@ -358,6 +341,28 @@ notices = Table(
     Column("created_at", Time, nullable=False),
     Column("spans", JSON, nullable=False),
     sqlite_autoincrement=True,
+)
+
+processes = Table(
+    "processes",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("host", Text, nullable=False),
+    Column("pid", Integer, nullable=False),
+    Column("roles", JSON, nullable=False),
+    Column("holds", Boolean, nullable=False),
+    Column("started_at", Time, nullable=False),
+    Column("silent_since", Time),
+    Column("accounts", JSON, nullable=False),
+    Column("offers", JSON, nullable=False),
+)
+
+leases = Table(
+    "leases",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("process", Text, nullable=False, index=True),
+    Column("token", Integer, nullable=False),
 )
 
 audit = Table(

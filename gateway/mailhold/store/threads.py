@@ -6,7 +6,7 @@ from itertools import chain
 from sqlalchemy import bindparam, insert, select, update
 
 from mailhold.message.model import Message
-from mailhold.store.database import Tx
+from mailhold.store.backend import Tx
 from mailhold.store.tables import drafts, messages, thread_links
 
 MOST_REFERENCES = 50

@@ -9,7 +9,7 @@ from mailhold.errors import Refused
 from mailhold.message.safe import is_withheld
 from mailhold.store import audit, messages
 from mailhold.store import events as feed
-from mailhold.store.database import Tx
+from mailhold.store.backend import Tx
 from mailhold.store.events import IS_MAIL, EventKind, Progress
 from mailhold.store.messages import StoredMail
 from mailhold.store.tables import consumers, deliveries, drafts, events

@@ -18,7 +18,7 @@ from mailhold.inbound.parsers import Parsers
 from mailhold.message.incoming import Mail
 from mailhold.outbound.sent import may_have_left
 from mailhold.outbound.warnings import mark_stale
-from mailhold.store import Store, Tx, drafts, imported, locks, messages
+from mailhold.store import Store, Tx, drafts, imported, messages
 
 _BATCHES_IN_HAND = 3
 # SQLite has no queue for its lock: a waiting process gets it only if it looks while it is free.
@@ -55,7 +55,7 @@ class Importer:
             try:
                 while True:
                     if time.monotonic() - asked_at > _ASK_AGAIN_SECONDS:
-                        is_shared = await asyncio.to_thread(self.store.lock(locks.SERVICE).is_taken)
+                        is_shared = await asyncio.to_thread(self.store.is_served)
                         asked_at = time.monotonic()
                     size = GENTLE if is_shared else FULL_SPEED
                     batch, skipped = await asyncio.to_thread(_take, found, size)

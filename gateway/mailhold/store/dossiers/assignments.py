@@ -2,7 +2,7 @@
 
 from sqlalchemy import delete, insert, select
 
-from mailhold.store.database import Tx
+from mailhold.store.backend import Tx
 from mailhold.store.dossiers.tables import assignments
 from mailhold.store.messages import StoredMail
 from mailhold.store.tables import messages

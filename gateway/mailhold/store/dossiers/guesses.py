@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sqlalchemy import delete, insert, select
 
-from mailhold.store.database import Tx
+from mailhold.store.backend import Tx
 from mailhold.store.dossiers.tables import guesses
 from mailhold.store.tables import messages
 

@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeVar
 
 from sqlalchemy import bindparam, select
 
-from mailhold.store.database import Tx
+from mailhold.store.backend import Tx
 from mailhold.store.tables import messages
 
 T = TypeVar("T")

@@ -1,8 +1,9 @@
 """Rows name a mail, not its thread, whose ref changes when threads merge."""
 
-from sqlalchemy import Column, ForeignKey, Integer, Table, Text
+from sqlalchemy import Column, ForeignKey, Table
 
-from mailhold.store.tables import Time, metadata
+from mailhold.store.tables import metadata
+from mailhold.store.types import Integer, Text, Time
 
 assignments = Table(
     "dossier_assignments",

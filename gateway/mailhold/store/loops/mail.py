@@ -21,7 +21,7 @@ from sqlalchemy import (
 
 from mailhold.message.model import Kind
 from mailhold.store import messages as stored
-from mailhold.store.database import Tx
+from mailhold.store.backend import Tx
 from mailhold.store.loops.tables import loop_readings as readings
 from mailhold.store.messages import StoredMail
 from mailhold.store.tables import drafts, messages

@@ -5,7 +5,7 @@ from datetime import datetime
 from sqlalchemy import delete, func, insert, select
 
 from mailhold import clock
-from mailhold.store.database import Tx
+from mailhold.store.backend import Tx
 from mailhold.store.loops.tables import loop_mutes
 from mailhold.store.tables import thread_links
 

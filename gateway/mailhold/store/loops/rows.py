@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, bindparam, insert, select, update
 
-from mailhold.store.database import Tx
+from mailhold.store.backend import Tx
 from mailhold.store.loops.tables import loops
 from mailhold.store.tables import messages
 

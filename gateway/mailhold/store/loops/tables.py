@@ -1,8 +1,9 @@
 """No text of a body is kept here, so none outlives `archive.retention_days`."""
 
-from sqlalchemy import JSON, Boolean, Column, Date, Index, Integer, Table, Text
+from sqlalchemy import JSON, Boolean, Column, Date, Index, Table
 
-from mailhold.store.tables import Time, metadata
+from mailhold.store.tables import metadata
+from mailhold.store.types import Integer, Text, Time
 
 loops = Table(
     "loops",

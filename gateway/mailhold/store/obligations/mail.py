@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import Double, exists, func, select, type_coerce
 
 from mailhold.store import messages as stored
-from mailhold.store.database import Tx
+from mailhold.store.backend import Tx
 from mailhold.store.messages import StoredMail
 from mailhold.store.tables import events, messages
 

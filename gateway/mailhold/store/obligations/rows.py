@@ -10,7 +10,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, func, insert, select, update
 
 from mailhold import clock
-from mailhold.store.database import Tx
+from mailhold.store.backend import Tx
 from mailhold.store.obligations.tables import history, items, obligations
 from mailhold.store.tables import messages
 

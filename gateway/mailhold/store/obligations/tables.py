@@ -1,8 +1,9 @@
 """The tables of obligations. A change here needs a migration."""
 
-from sqlalchemy import JSON, Boolean, Column, ForeignKey, Index, Integer, Table, Text
+from sqlalchemy import JSON, Boolean, Column, ForeignKey, Index, Table
 
-from mailhold.store.tables import Time, metadata
+from mailhold.store.tables import metadata
+from mailhold.store.types import Integer, Text, Time
 
 items = Table(
     "obligation_items",

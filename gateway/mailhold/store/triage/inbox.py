@@ -5,7 +5,7 @@ from datetime import datetime
 
 from sqlalchemy import ColumnElement, exists, func, select
 
-from mailhold.store.database import Tx
+from mailhold.store.backend import Tx
 from mailhold.store.folders import Role
 from mailhold.store.locations import Flags
 from mailhold.store.tables import events, folders, locations, messages, moves, unfetched

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import TypeAdapter
 from sqlalchemy import ColumnElement, Row, delete, func, insert, select, update
 
-from mailhold.store.database import Tx
+from mailhold.store.backend import Tx
 from mailhold.store.tables import messages
 from mailhold.store.triage.tables import entries
 from mailhold.triage.values import Action, Decision

@@ -7,7 +7,7 @@ from enum import StrEnum
 from sqlalchemy import delete, insert, select, update
 
 from mailhold import clock
-from mailhold.store.database import Tx
+from mailhold.store.backend import Tx
 from mailhold.store.triage import ledger
 from mailhold.store.triage.ledger import Entry
 from mailhold.store.triage.tables import entries, news

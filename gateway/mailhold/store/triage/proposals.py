@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import Row, insert, select, update
 
 from mailhold import clock
-from mailhold.store.database import Tx
+from mailhold.store.backend import Tx
 from mailhold.store.triage.tables import proposals
 from mailhold.triage.values import Action
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from sqlalchemy import delete, exists, insert, select
 
 from mailhold import clock
-from mailhold.store.database import Tx
+from mailhold.store.backend import Tx
 from mailhold.store.triage.tables import entries, runs
 from mailhold.triage.values import Action
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from pydantic import TypeAdapter
 
 from mailhold.store import facts
-from mailhold.store.database import Tx
+from mailhold.store.backend import Tx
 from mailhold.triage.values import Failure
 
 _SCOPE = "triage"

@@ -1,8 +1,9 @@
 """Triage's tables. Senders and subjects are not copied: they are read from the mail."""
 
-from sqlalchemy import JSON, BigInteger, Boolean, Column, ForeignKey, Index, Integer, Table, Text
+from sqlalchemy import JSON, BigInteger, Boolean, Column, ForeignKey, Index, Table
 
-from mailhold.store.tables import Time, metadata
+from mailhold.store.tables import metadata
+from mailhold.store.types import Integer, Text, Time
 
 runs = Table(
     "triage_runs",

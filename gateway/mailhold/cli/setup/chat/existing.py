@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from mailhold.config import Release, unset_switch_error
+from mailhold.config import Release, store_url, unset_switch_error
 from mailhold.config.chats import CHATS
-from mailhold.config.home import CONFIG_FILE, ENV_FILE, absolute, read_settings_file
+from mailhold.config.home import CONFIG_FILE, ENV_FILE, read_settings_file
 from mailhold.config.layer import Layer
 from mailhold.config.merge import Places, merge
 from mailhold.config.schema import ACCOUNTS, DEFAULT_ACCOUNT, EMAIL
@@ -19,7 +19,7 @@ from mailhold.config.variables import Variables
 from mailhold.config.written import Written, line_place
 from mailhold.config.yaml_file import parse_yaml
 from mailhold.errors import SettingsError
-from mailhold.store import Store, health, locks
+from mailhold.store import Store, health
 
 
 class Existing:
@@ -51,7 +51,7 @@ class Existing:
         self.has_release = all_have_their_own or places.has(path)
         self.can_approve = all_have_their_own or email.release is not Release.NONE
         self.release_variable = overriding.of(path) if overriding.has(path) else None
-        self._store_path = absolute(document.store.url.partition(":///")[2], home)
+        self._store = store_url.location(document.store.url, home)
 
     @property
     def approvers(self) -> list[str]:
@@ -60,10 +60,10 @@ class Existing:
 
     def service_may_use(self, bot_name: str) -> bool:
         """A running service names its bot only while that is well."""
-        if not self._store_path.exists():
+        if isinstance(self._store, Path) and not self._store.exists():
             return False
-        with contextlib.closing(Store(self._store_path)) as store:
-            if not store.lock(locks.SERVICE).is_taken():
+        with contextlib.closing(Store(self._store)) as store:
+            if not store.is_served():
                 return False
             reports = store.read_now(health.everything)
         for report in reports:

@@ -7,6 +7,8 @@ down_revision = "0001"
 
 
 def upgrade() -> None:
+    if op.get_bind().dialect.name == "postgresql":
+        return
     # The text is folded before it gets here, so the tokenizer only has to split it.
     op.execute(
         "CREATE VIRTUAL TABLE search USING fts5("

@@ -1,7 +1,9 @@
 """Dossiers."""
 
 from alembic import op
-from sqlalchemy import Column, Double, ForeignKey, Integer, Text
+from sqlalchemy import Column, Double, ForeignKey
+
+from mailhold.store.types import Integer, Text
 
 revision = "0004"
 down_revision = "0003"

@@ -1,7 +1,9 @@
 """Triage."""
 
 from alembic import op
-from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, ForeignKey, Integer, Text
+from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, ForeignKey
+
+from mailhold.store.types import Integer, Text
 
 revision = "0006"
 down_revision = "0005"

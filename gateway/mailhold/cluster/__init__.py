@@ -1,0 +1,1 @@
+"""How the processes on one PostgreSQL store share the work. On SQLite one process has it all."""

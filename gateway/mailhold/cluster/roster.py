@@ -1,0 +1,158 @@
+"""Runs this process's share of the duties, and hands them over as other processes come and go."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Collection, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NoReturn
+
+import structlog
+
+from mailhold import tasks
+from mailhold.cluster.duty import PREFIX, Duty
+from mailhold.cluster.member import Member
+from mailhold.cluster.shares import share_out
+from mailhold.errors import StoreError
+from mailhold.store import Store, Tx, leases, processes
+from mailhold.store.leases import Lease
+
+if TYPE_CHECKING:
+    from mailhold.store.postgres.presence import Presence
+
+log = structlog.get_logger()
+
+LOOK_EVERY_SECONDS = 1.0
+# Cut off for this long, a process has lost its duties or is about to, and stops them.
+_CUT_OFF_SECONDS = 3
+_STOPPING_SECONDS = 10
+
+
+@contextlib.asynccontextmanager
+async def doing_all(duties: Sequence[Duty]) -> AsyncIterator[None]:
+    running = [asyncio.create_task(tasks.supervise(duty.key, duty.work)) for duty in duties]
+    try:
+        await asyncio.sleep(0)
+        yield
+    finally:
+        await tasks.cancel(running, _STOPPING_SECONDS)
+
+
+@dataclass(frozen=True, slots=True)
+class _View:
+    """All that a plan depends on, in brief."""
+
+    everyone: list[processes.Process]
+    leases: set[tuple[object, ...]]
+
+    @property
+    def outline(self) -> object:
+        return [(process.id, process.is_present) for process in self.everyone], self.leases
+
+
+class Roster:
+    def __init__(
+        self, store: Store, presence: "Presence", member: Member, duties: Sequence[Duty]
+    ) -> None:
+        self._store = store
+        self._presence = presence
+        self._member = member
+        self._duties = {duty.key: duty for duty in duties}
+        self._running: dict[str, tuple[Lease, asyncio.Task[NoReturn]]] = {}
+        self._settled_outline: object = None
+        self._has_share = False
+
+    @property
+    def is_ready(self) -> bool:
+        return self._has_share and self._presence.outage is None
+
+    @contextlib.asynccontextmanager
+    async def sharing(self) -> AsyncIterator[None]:
+        keeping = asyncio.create_task(tasks.supervise("roster", self._keep))
+        try:
+            yield
+        finally:
+            await tasks.cancel([keeping])
+            with contextlib.suppress(StoreError):
+                await self._store.write(processes.withdraw_offers, self._member.id)
+            await self._stop(list(self._running))
+
+    async def _keep(self) -> NoReturn:
+        loop = asyncio.get_running_loop()
+        heard_at = loop.time()
+        while True:
+            try:
+                await self._look()
+                heard_at = loop.time()
+            except StoreError:
+                if self._presence.outage and loop.time() - heard_at > _CUT_OFF_SECONDS:
+                    self._has_share, self._settled_outline = False, None
+                    await self._stop(list(self._running))
+            await asyncio.sleep(LOOK_EVERY_SECONDS)
+
+    async def _look(self) -> None:
+        view = await self._store.read(_view)
+        if all(process.id != self._member.id for process in view.everyone):
+            log.warning("this process was given up for dead, and joins again")
+            await self._store.write(self._member.enrol)
+        elif self._presence.is_settled and processes.needs_roll_call(view.everyone):
+            await self._store.write(processes.call_roll)
+        if view.outline != self._settled_outline:
+            self._settled_outline = view.outline if await self._rearrange() else None
+
+    async def _rearrange(self) -> bool:
+        """Take one step towards the plan. True if there was none to take, for anybody."""
+        holders, plan = await self._store.read(self._plan)
+        me = self._member.id
+        await self._stop(
+            [
+                key
+                for key, (lease, _) in self._running.items()
+                if plan.get(key) != me or holders.get(key) != (me, lease.token)
+            ]
+        )
+        wanted = [key for key, owner in plan.items() if owner == me and key not in self._running]
+        if wanted:
+            await self._take(await self._store.read(leases.free, self._presence, wanted))
+        if all(key in self._running for key in wanted):
+            self._has_share = True
+        owners = {key: holders[key][0] for key in plan if key in holders}
+        return not wanted and owners == plan and self._presence.is_settled
+
+    def _plan(self, tx: Tx) -> tuple[dict[str, tuple[str, int]], dict[str, str]]:
+        holders = leases.holders(tx, PREFIX)
+        offers = processes.offers(tx, is_settled=self._presence.is_settled)
+        return holders, share_out(offers, {key: owner for key, (owner, _) in holders.items()})
+
+    async def _take(self, keys: Collection[str]) -> None:
+        if not keys:
+            return
+        asked = [self._presence.new_lease(key) for key in sorted(keys)]
+        try:
+            for lease in await self._store.write(leases.take, self._presence, asked):
+                self._running[lease.name] = (lease, asyncio.create_task(self._do(lease)))
+        finally:
+            for lease in asked:
+                if lease.name not in self._running:
+                    self._presence.give_back(lease)
+        log.info("took over duties", now_has=len(self._running))
+        # So that each has begun before anyone asks how it is doing.
+        await asyncio.sleep(0)
+
+    async def _do(self, lease: Lease) -> NoReturn:
+        with leases.working_under(lease, binds_survivors=True):
+            await tasks.supervise(lease.name, self._duties[lease.name].work)
+
+    async def _stop(self, keys: Collection[str]) -> None:
+        if not keys:
+            return
+        ending = [self._running.pop(key) for key in keys]
+        try:
+            await tasks.cancel((task for _, task in ending), _STOPPING_SECONDS)
+        finally:
+            for lease, _ in ending:
+                self._presence.give_back(lease)
+        log.info("gave up duties", now_has=len(self._running))
+
+
+def _view(tx: Tx) -> _View:
+    return _View(processes.listing(tx), leases.fingerprint(tx, PREFIX))

@@ -1,0 +1,1 @@
+"""What only PostgreSQL needs: one database, shared by processes on any machines."""

@@ -1,0 +1,1 @@
+"""What only SQLite needs: one file, used by processes on one machine."""

@@ -1,0 +1,49 @@
+"""Which database a test's home has.
+
+It is SQLite, unless MAILHOLD_TEST_STORE=postgresql says otherwise for the whole run. A test marked
+`both_stores` runs once on each, and one marked `on_postgres` or `on_sqlite` only there.
+"""
+
+import os
+
+import pytest
+
+from tests.support import postgres as server
+from tests.support.needs import missing
+
+SQLITE, POSTGRES = "sqlite", "postgresql"
+
+
+def pytest_generate_tests(metafunc):
+    if (
+        metafunc.definition.get_closest_marker("both_stores")
+        and "store_kind" in metafunc.fixturenames
+    ):
+        metafunc.parametrize("store_kind", [SQLITE, POSTGRES], indirect=True)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if server.find_programs() is None:
+        missing("PostgreSQL", server.INSTALL)
+    with server.Postgres() as it:
+        yield it
+
+
+@pytest.fixture
+def store_kind(request):
+    if request.node.get_closest_marker("on_sqlite"):
+        return SQLITE
+    if request.node.get_closest_marker("on_postgres"):
+        return POSTGRES
+    return getattr(request, "param", os.environ.get("MAILHOLD_TEST_STORE", SQLITE))
+
+
+@pytest.fixture
+def store_url(request, store_kind):
+    """For `store.url`. None is the default, a file in the home."""
+    if store_kind == SQLITE:
+        yield None
+    else:
+        with request.getfixturevalue("postgres").database() as url:
+            yield url
