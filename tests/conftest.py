@@ -15,6 +15,7 @@ pytest_plugins = [
     "tests.support.built_once",
     "tests.support.chats.fixtures",
     "tests.support.clock",
+    "tests.support.cluster",
     "tests.support.digests",
     "tests.support.rig",
     "tests.support.stores",
