@@ -15,9 +15,9 @@ pytest_plugins = [
     "tests.support.built_once",
     "tests.support.chats.fixtures",
     "tests.support.clock",
-    "tests.support.cluster",
     "tests.support.digests",
     "tests.support.rig",
+    "tests.support.cluster",
     "tests.support.stores",
     "tests.support.triaging",
 ]
