@@ -70,6 +70,7 @@ nav:
       - Deploy: user-guide/operations/deploy.md
       - Monitoring: user-guide/operations/monitoring.md
       - Backup and upgrades: user-guide/operations/backup.md
+      - Several machines: user-guide/operations/cluster.md
   - Agents:
       - Tokens and doors: agents/index.md
       - Hermes Agent: agents/hermes.md

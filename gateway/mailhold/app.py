@@ -35,7 +35,7 @@ from mailhold.operations.memory import keep_giving_back
 from mailhold.operations.trail import Trail
 from mailhold.outbound.courier import GRACE_SECONDS, Courier
 from mailhold.reviewer import Reviewer
-from mailhold.store import Store, health, locks
+from mailhold.store import Store, Tx, health, locks, processes
 from mailhold.store.agents import DEFAULT_AGENT
 
 log = structlog.get_logger()
@@ -55,8 +55,7 @@ async def service(
         if store.path:
             await _be_the_only_one(store.path, settings, stack)
         scheduled = _jobs(settings, store)
-        if store.path or not await asyncio.to_thread(store.is_served):
-            await store.write(health.forget, [job.name for job in scheduled])
+        await store.write(_forget_health, scheduled)
 
         reviewer, adapter = Reviewer(settings, store), EmailAdapter._for_service(settings, store)
         mailroom, agents = adapter._mailroom, Agents(settings, store, adapter._propose)
@@ -123,6 +122,11 @@ async def _be_the_only_one(
     if not await asyncio.to_thread(lock.acquire, 1):
         raise Refused(f"mailhold is already running for {settings.home}. Stop that one first.")
     stack.callback(lock.release)
+
+
+def _forget_health(tx: Tx, scheduled: list[jobs.Job]) -> None:
+    if not processes.is_served(tx):
+        health.forget(tx, [job.name for job in scheduled])
 
 
 async def _enrol(

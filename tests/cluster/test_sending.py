@@ -159,8 +159,10 @@ async def test_a_program_in_live_mode_sends_for_itself_only_while_no_service_run
     home.go_live()
     adapter = home.adapter()
     try:
-        assert (await adapter.send("pat@customer.test", "One")).state == "sent"
-        await eventually(lambda: not home.store.read_now(processes.listing))
+        async with adapter._store.alone("agent-default"):
+            assert (await adapter.send("pat@customer.test", "One")).state == "sent"
+            await eventually(lambda: not home.store.read_now(processes.listing))
+            assert await adapter._store.write(lambda tx: "still its turn")
         monkeypatch.setattr("mailhold.outbound.live.LONGEST_WAIT", 0.3)
         async with cluster.service("doors"):
             assert (await adapter.send("pat@customer.test", "Two")).state == "approved"

@@ -121,7 +121,7 @@ async def test_a_watcher_whose_account_has_moved_advances_no_cursor(cluster, box
         # It has not noticed yet, as just after waking.
         monkeypatch.setattr("mailhold.cluster.roster.Roster._look", look_away)
         await eventually(lambda: looks)
-        store.write_now(processes.remove, id_of(first))
+        store.write_now(processes.give_up, id_of(first))
         before, logins = cursor(), box.logins()
         box.deliver(mail(to=box.address))
         await eventually(lambda: box.logins() > logins)

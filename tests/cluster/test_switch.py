@@ -59,7 +59,7 @@ async def test_one_that_was_given_up_and_wakes_holds_again(cluster):
     live = cluster.home(email=OFF)
 
     def give_up_and_go_live(tx, process):
-        processes.remove(tx, process)
+        processes.give_up(tx, process)
         holding.record(tx, False)
 
     async def holds():

@@ -119,7 +119,7 @@ def needs_roll_call(everyone: Collection[Process]) -> bool:
 def call_roll(tx: Tx) -> None:
     for process in listing(tx):
         if process.is_forgettable:
-            remove(tx, process.id)
+            give_up(tx, process.id)
         elif process.is_present == bool(process.silent_since):
             since = None if process.is_present else clock.now()
             this = processes.c.id == process.id
@@ -127,7 +127,12 @@ def call_roll(tx: Tx) -> None:
 
 
 def remove(tx: Tx, process_id: str) -> None:
+    """Its leases stay: a program that has done sending may still be running its agent."""
     tx.execute(delete(processes).where(processes.c.id == process_id))
+
+
+def give_up(tx: Tx, process_id: str) -> None:
+    remove(tx, process_id)
     tx.execute(delete(leases).where(leases.c.process == process_id))
 
 
@@ -137,7 +142,7 @@ def confirm_dead(tx: Tx, process_id: str, by: str) -> Process:
         if process.id == process_id.strip().lower():
             if process.is_present:
                 raise Refused(f"Process {process.label} is running. Stop it first.")
-            remove(tx, process.id)
+            give_up(tx, process.id)
             audit.append(tx, "confirm-dead", by, process=process.id, host=process.host)
             return process
     raise NotFound(f"There is no process {process_id!r}. `mailhold processes list` shows them.")
