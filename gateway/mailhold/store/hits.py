@@ -1,31 +1,17 @@
-"""Finds the newest mail that meets a criterion, in SQLite.
+"""Finds the mail that meets a criterion. Each database has its own way, to the same hits."""
 
-Each source of positions is read in descending order from an index, and SQLite merges the sides of
-a compound SELECT as they come. So a search stops at its last hit, and nothing is counted or sorted.
-"""
-
-import json
 from collections.abc import Collection, Sequence
 
 from sqlalchemy import select
 
-from mailhold.message.criteria import AllOf, AnyOf, Criterion, Mark, Not, Phrase, Since, Tagged
+from mailhold.message.criteria import AllOf, Criterion, Mark, Not, Since
 from mailhold.store import messages, tables
-from mailhold.store.backend import Tx
+from mailhold.store.backend import Tx, is_postgres
 from mailhold.store.messages import StoredMail
+from mailhold.store.positions import END as END
 from mailhold.store.positions import first_at
-
-END = 2**63 - 1
-
-_ALL = "messages WHERE 1"
-# These repeat the conditions of the partial indexes word for word, or SQLite would not use them.
-_MARKED = {
-    Mark.UNREAD: "locations WHERE flags & 1",
-    Mark.FLAGGED: "locations WHERE flags & 4",
-    Mark.SENT: "messages WHERE is_sent",
-    Mark.INBOX: "locations WHERE (+account, +folder) IN "
-    "(SELECT account, name FROM folders WHERE role = 'inbox')",
-}
+from mailhold.store.postgres import hits as postgres
+from mailhold.store.sqlite import hits as sqlite
 
 
 def positions(tx: Tx, wanted: Criterion, limit: int, before: int, since: int = 0) -> list[int]:
@@ -39,30 +25,29 @@ def positions(tx: Tx, wanted: Criterion, limit: int, before: int, since: int = 0
                 before = min(before, first_at(moment))
             case _:
                 parts.append(part)
-    compiler = _Compiler(since, before)
-    sql = compiler.select(parts[0] if len(parts) == 1 else AllOf(tuple(parts)))
-    if compiler.subqueries:
-        sql = f"WITH {', '.join(compiler.subqueries)} {sql}"
-    rows = tx.exec_driver_sql(f"{sql} ORDER BY 1 DESC LIMIT {limit:d}", compiler.values)
-    return list(rows.scalars())
+    find = postgres.positions if is_postgres(tx) else sqlite.positions
+    return find(tx, parts[0] if len(parts) == 1 else AllOf(tuple(parts)), limit, before, since)
 
 
 def in_threads(tx: Tx, wanted: Criterion, thread_refs: Collection[str]) -> dict[str, list[int]]:
-    """By thread and newest first. It takes one pass over the index, from their oldest mail on."""
-    places = "FROM messages WHERE thread_ref IN (SELECT value FROM json_each(:threads))"
-    threads = {"threads": json.dumps(list(thread_refs))}
-    oldest = tx.exec_driver_sql(f"SELECT min(position) {places}", threads).scalar()
-    if oldest is None:
-        return {}
-    compiler = _Compiler(oldest, END)
-    found = f"found AS ({compiler.select(wanted)})"
-    # Without the plus, SQLite would look each hit up in each thread.
-    sql = (
-        f"WITH {', '.join([*compiler.subqueries, found])} SELECT thread_ref, group_concat(position)"
-        f" {places} AND +position IN found GROUP BY thread_ref"
-    )
-    rows = tx.exec_driver_sql(sql, compiler.values | threads).all()
-    return {thread: sorted(map(int, met.split(",")), reverse=True) for thread, met in rows}
+    """By thread and newest first."""
+    find = postgres.in_threads if is_postgres(tx) else sqlite.in_threads
+    return find(tx, wanted, thread_refs)
+
+
+def sent_with(tx: Tx, account: str, wanted: Criterion, most: int) -> list[int]:
+    """The oldest that the account sent. `wanted` asks only for terms and tags that are there."""
+    find = postgres.sent_with if is_postgres(tx) else sqlite.sent_with
+    return find(tx, account, wanted, most)
+
+
+def holders_of(tx: Tx, groups: Sequence[Sequence[str]], span: int, most: int) -> list[list[int]]:
+    """For each group of terms, the oldest mails that have them within `span` words of one field.
+
+    If no group has any, there are no lists at all.
+    """
+    find = postgres.holders_of if is_postgres(tx) else sqlite.holders_of
+    return find(tx, groups, span, most) if groups else []
 
 
 def mails_at(tx: Tx, found: Collection[int]) -> list[StoredMail]:
@@ -82,84 +67,3 @@ def copies_since(
 
 def is_marked(tx: Tx, mark: Mark, position: int) -> bool:
     return bool(positions(tx, mark, 1, position + 1, position))
-
-
-class _Compiler:
-    def __init__(self, since: int, before: int) -> None:
-        self._since, self._before = since, before
-        self.values: dict[str, str] = {}
-        # Named in a WITH clause, since a few levels of nested SELECTs overflow SQLite's parser.
-        self.subqueries: list[str] = []
-
-    def select(self, wanted: Criterion) -> str:
-        if expression := _expression(wanted):
-            return self._matching(expression)
-        match wanted:
-            case Mark():
-                return self._from(_MARKED[wanted])
-            case Since(moment):
-                return self._from(f"messages WHERE position >= {first_at(moment):d}")
-            case AnyOf(parts):
-                first, *rest = sorted(parts, key=lambda part: not _is_compound(part))
-                return " UNION ".join([self.select(first), *map(self._operand, rest)])
-            case AllOf(parts):
-                return self._all_of(parts)
-            case _:
-                return self._all_of([wanted])
-
-    def _all_of(self, parts: Sequence[Criterion]) -> str:
-        indexed = tuple(p for p in parts if _expression(p.part if isinstance(p, Not) else p))
-        sides = []
-        if expression := _expression(AllOf(indexed)):
-            sides.append(self._matching(expression))
-            parts = [part for part in parts if part not in indexed]
-        sides += [self._operand(part) for part in parts if not isinstance(part, Not)]
-        unwanted = [self._operand(part.part) for part in parts if isinstance(part, Not)]
-        return " EXCEPT ".join([" INTERSECT ".join(sides) or self._from(_ALL), *unwanted])
-
-    def _operand(self, part: Criterion) -> str:
-        sql = self.select(part)
-        if not _is_compound(part):
-            return sql
-        name = f"part{len(self.subqueries)}"
-        self.subqueries.append(f"{name} AS ({sql})")
-        return f"SELECT * FROM {name}"
-
-    def _matching(self, expression: str) -> str:
-        name = f"words{len(self.values)}"
-        self.values[name] = expression
-        return self._from(f"search WHERE search MATCH :{name}", "rowid")
-
-    def _from(self, source: str, column: str = "position") -> str:
-        # A mail can lie in two folders.
-        once = "DISTINCT " if source.startswith("locations") else ""
-        within = f"{column} >= {self._since:d} AND {column} < {self._before:d}"
-        return f"SELECT {once}{column} FROM {source} AND {within}"
-
-
-def _is_compound(part: Criterion) -> bool:
-    return not isinstance(part, Mark | Since) and not _expression(part)
-
-
-def _expression(wanted: Criterion) -> str | None:
-    """In FTS5's language, if it can say this. Terms hold no ASCII sign, so none is syntax."""
-    match wanted:
-        case Phrase(terms, fields, is_prefix):
-            columns = f"{{{' '.join(fields)}}}: " if fields else ""
-            return f'{columns}"{" ".join(terms)}"{"*" * is_prefix}'
-        case Tagged(tag):
-            return f'"{tag}"'
-        case AnyOf(parts):
-            return _joined(" OR ", parts)
-        case AllOf(parts):
-            present = _joined(" AND ", [part for part in parts if not isinstance(part, Not)])
-            if not (unwanted := [part.part for part in parts if isinstance(part, Not)]):
-                return present
-            absent = _joined(" OR ", unwanted)
-            return present and absent and f"({present} NOT {absent})"
-    return None
-
-
-def _joined(operator: str, parts: Sequence[Criterion]) -> str | None:
-    expressions = [expression for part in parts if (expression := _expression(part))]
-    return f"({operator.join(expressions)})" if parts and len(expressions) == len(parts) else None

@@ -10,6 +10,8 @@ from mailhold.store.backend import Tx
 from mailhold.store.tables import messages
 
 PER_SECOND = 4096
+# Above every position.
+END = 2**63 - 1
 # A sender's clock may be somewhat ahead. Beyond that, a mail would sit on top of every search.
 _MOST_AHEAD = timedelta(days=1)
 

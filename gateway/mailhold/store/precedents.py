@@ -1,18 +1,18 @@
 """What the warnings ask of stored mail. Every draft asks, so the statements are written out."""
 
 import json
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
-from sqlalchemy import CursorResult, Engine, select
+from sqlalchemy import Engine, bindparam, select, text
 
+from mailhold.message.criteria import AnyOf, Phrase, Tagged
 from mailhold.message.terms import Field, tag
 from mailhold.outbound.draft import Draft
 from mailhold.outbound.states import State
-from mailhold.store import drafts, tables
+from mailhold.store import drafts, hits, tables
 from mailhold.store.backend import Tx, is_postgres
 
 MOST_OF_A_THREAD = 100
@@ -23,10 +23,30 @@ _SKETCH = (
     "id, position, ref, identity, account, thread_ref, message_id, received_at, is_sent, kind, "
     "sender, subject, CAST(details AS text)"
 )
-_THREAD = "(SELECT thread_ref FROM messages WHERE ref = ?)"
+_THREAD = "(SELECT thread_ref FROM messages WHERE ref = :ref)"
 _CLEARED = (State.APPROVED, State.SENDING, State.UNKNOWN, State.SENT, State.FILED)
-_IN_SENT = (
-    "FROM search CROSS JOIN messages ON position = search.rowid WHERE search MATCH ? AND is_sent"
+
+# Here and below, an idle sum or concatenation keeps the planner off that column's index.
+_MAIL_AND_THREAD = text(f"""
+    SELECT {_SKETCH} FROM messages WHERE id IN (
+        SELECT id FROM messages WHERE ref = :ref UNION ALL SELECT id FROM (
+            SELECT id FROM messages WHERE thread_ref = {_THREAD}
+            ORDER BY id + 0 DESC LIMIT {MOST_OF_A_THREAD}
+        ) AS latest
+    )
+""")
+_CLEARED_IN_THREAD = f"""
+    FROM drafts WHERE thread_ref = {_THREAD}
+    AND state || '' IN ({", ".join(f"'{state}'" for state in _CLEARED)})
+    ORDER BY seq + 0 DESC LIMIT {MOST_OF_A_THREAD}
+"""
+_ANY_HELD = text(f"SELECT 1 FROM drafts WHERE state = '{State.HELD}' LIMIT 1")
+_WITH_TEXTS = text(
+    f"SELECT {_SKETCH}, substr(text, 1, {LONGEST_TEXT}) FROM messages "
+    "WHERE position IN :positions ORDER BY position"
+).bindparams(bindparam("positions", expanding=True))
+_SEEN_AND_LAST = text(
+    "SELECT id, ref FROM messages WHERE id IN (:id, (SELECT max(id) FROM messages))"
 )
 
 
@@ -76,29 +96,23 @@ _written_domains: WeakKeyDictionary[Engine, _Domains] = WeakKeyDictionary()
 
 def thread_of(tx: Tx, ref: str) -> list[Sketch]:
     """The mail itself and the latest of its thread, in the order in which they came."""
-    latest = f"SELECT id FROM messages WHERE thread_ref = {_THREAD} ORDER BY id DESC LIMIT ?"
-    query = f"SELECT {_SKETCH} FROM messages WHERE ref = ? OR id IN ({latest})"
-    rows = _run(tx, query, (ref, ref, MOST_OF_A_THREAD))
+    rows = tx.execute(_MAIL_AND_THREAD, {"ref": ref})
     return sorted(map(_sketch, rows), key=lambda mail: (int(mail.received_at), mail.id))
 
 
 def cleared_in_thread_of(tx: Tx, ref: str) -> list[Cleared]:
-    rows = _run(
-        tx,
-        "SELECT id, message_id, parent_ref, is_forward, json_extract(content, '$.to', '$.cc') "
-        f"FROM drafts WHERE thread_ref = {_THREAD} AND +state IN ({_marks(_CLEARED)}) "
-        "ORDER BY seq DESC LIMIT ?",
-        (ref, *_CLEARED, MOST_OF_A_THREAD),
-    )
+    columns = f"id, message_id, parent_ref, is_forward, {_to_and_cc(tx, 'content')}"
+    rows = tx.execute(text(f"SELECT {columns} {_CLEARED_IN_THREAD}"), {"ref": ref})
     return [
-        Cleared(id, message_id, parent, bool(is_forward), _lowered(json.loads(listed)))
+        Cleared(
+            id, message_id, parent, bool(is_forward), frozenset(map(str.lower, _listed(listed)))
+        )
         for id, message_id, parent, is_forward, listed in rows
     ]
 
 
 def held_in_threads_of(tx: Tx, refs: Collection[str]) -> list[Draft]:
-    any_held = "SELECT 1 FROM drafts WHERE state = ? LIMIT 1"
-    if not (refs and _run(tx, any_held, (State.HELD,)).first()):
+    if not (refs and tx.execute(_ANY_HELD).first()):
         return []
     threads = select(tables.messages.c.thread_ref).where(tables.messages.c.ref.in_(refs))
     found = select(tables.drafts.c.id, tables.drafts.c.state)
@@ -109,82 +123,56 @@ def held_in_threads_of(tx: Tx, refs: Collection[str]) -> list[Draft]:
 
 def has_written_to(tx: Tx, account: str, address: str) -> bool:
     """`address` may be `@domain`."""
-    either = " OR ".join(f'"{tag(field, address)}"' for field in (Field.TO, Field.CC))
-    query = f"SELECT 1 {_IN_SENT} AND account = ? LIMIT 1"
-    return _run(tx, query, (either, account)).first() is not None
+    either = AnyOf(tuple(Tagged(tag(field, address)) for field in (Field.TO, Field.CC)))
+    return bool(hits.sent_with(tx, account, either, 1))
 
 
 def sent_texts_with(tx: Tx, account: str, terms: Sequence[str], most: int) -> list[str]:
-    query = f"SELECT substr(text, 1, ?) {_IN_SENT} AND account = ? LIMIT ?"
-    values = (LONGEST_TEXT, _phrase(terms), account, most)
-    return list(_run(tx, query, values).scalars())
-
-
-def holders_of(tx: Tx, groups: Sequence[Sequence[str]], span: int, most: int) -> list[list[int]]:
-    """For each group of terms, the positions of some mails that have them within `span` words."""
-    query = "SELECT rowid FROM search WHERE search MATCH ? LIMIT ?"
-    quoted = (" ".join(f'"{term}"' for term in group) for group in groups)
-    near = [f"NEAR({terms}, {span - 2:d})" for terms in quoted]
-    if not (near and _run(tx, query, (" OR ".join(near), 1)).first()):
-        return []
-    return [list(_run(tx, query, (each, most)).scalars()) for each in near]
+    found = hits.sent_with(tx, account, Phrase(tuple(terms), (Field.BODY,)), most)
+    return [body for _, body in with_texts(tx, found)]
 
 
 def with_texts(tx: Tx, positions: Sequence[int]) -> list[tuple[Sketch, str]]:
     if not positions:
         return []
-    rows = _run(
-        tx,
-        f"SELECT {_SKETCH}, substr(text, 1, ?) FROM messages "
-        f"WHERE position IN ({_marks(positions)})",
-        (LONGEST_TEXT, *positions),
-    )
-    return [(_sketch(row), row[-1]) for row in rows]
+    return [(_sketch(row), row[-1]) for row in tx.execute(_WITH_TEXTS, {"positions": positions})]
 
 
 def written_domains(tx: Tx) -> frozenset[str]:
     """Those that any account's latest mails went to. Only new mail is read a second time."""
     seen = _written_domains.get(tx.engine, _Domains(0, "", frozenset()))
-    ends = "SELECT id, ref FROM messages WHERE id IN (?, (SELECT max(id) FROM messages))"
-    refs = {row.id: row.ref for row in _run(tx, ends, (seen.last_id,))}
+    refs = {row.id: row.ref for row in tx.execute(_SEEN_AND_LAST, {"id": seen.last_id})}
     if not refs:
         return frozenset()
     # A sandbox's store can be emptied, and then its ids start again.
     if refs.get(seen.last_id) != seen.last_ref:
         known, unread = frozenset[str](), "is_sent ORDER BY position DESC"
     elif max(refs) > seen.last_id:
-        known, unread = seen.domains, f"id > {seen.last_id:d} AND +is_sent ORDER BY id DESC"
+        known, unread = (
+            seen.domains,
+            f"id > {seen.last_id:d} AND CAST(is_sent AS int) = 1 ORDER BY id DESC",
+        )
     else:
         return seen.domains
-    query = f"SELECT json_extract(details, '$.to', '$.cc') FROM messages WHERE {unread} LIMIT ?"
-    listed = set(_run(tx, query, (MOST_SENT_MAILS,)).scalars())
-    boxes = (box for both in listed for field in json.loads(both) for box in field or ())
+    query = f"SELECT {_to_and_cc(tx, 'details')} FROM messages WHERE {unread}"
+    listed = set(tx.exec_driver_sql(f"{query} LIMIT {MOST_SENT_MAILS}").scalars())
+    boxes = (box for both in listed for box in _listed(both))
     domains = known | {address.rpartition("@")[2].lower() for address, _ in boxes}
     _written_domains[tx.engine] = _Domains(max(refs), refs[max(refs)], domains)
     return domains
 
 
-def _run(tx: Tx, query: str, values: tuple[object, ...]) -> CursorResult[Any]:
+def _to_and_cc(tx: Tx, column: str) -> str:
+    """A JSON object with at least these. PostgreSQL cannot look into one that has a NUL."""
     if is_postgres(tx):
-        if "MATCH" in query:
-            return tx.exec_driver_sql("SELECT 1 WHERE false")
-        both = r"json_build_array(\1->'to', \1->'cc')::text"
-        query = re.sub(r"json_extract\((\w+)[^)]*\)", both, query)
-        query = query.replace("?", "%s").replace(" +", " ")
-    return tx.exec_driver_sql(query, values)
+        return f"CAST({column} AS text)"
+    to, cc = (f"json_extract({column}, '$.{field}')" for field in ("to", "cc"))
+    return f"json_object('to', {to}, 'cc', {cc})"
 
 
-def _phrase(terms: Sequence[str]) -> str:
-    """Terms hold no ASCII sign, so none is syntax."""
-    return f'{Field.BODY}: "{" ".join(terms)}"'
-
-
-def _marks(values: Collection[object]) -> str:
-    return ", ".join("?" * len(values))
-
-
-def _lowered(lists: list[list[str]]) -> frozenset[str]:
-    return frozenset(address.lower() for addresses in lists for address in addresses)
+def _listed(to_and_cc: str) -> list[Any]:
+    fields = json.loads(to_and_cc)
+    return [*(fields.get("to") or ()), *(fields.get("cc") or ())]
 
 
 def _sketch(row: Sequence[Any]) -> Sketch:

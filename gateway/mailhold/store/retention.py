@@ -9,8 +9,9 @@ from mailhold.message.model import Message
 from mailhold.outbound.states import State
 from mailhold.store import facts, search
 from mailhold.store import messages as stored
-from mailhold.store.backend import Tx
+from mailhold.store.backend import Tx, is_postgres
 from mailhold.store.events import Progress
+from mailhold.store.sqlite import log
 from mailhold.store.tables import deliveries, drafts, events, messages
 
 REMOVED = "Its text was removed, being older than archive.retention_days."
@@ -55,11 +56,6 @@ def purge_index(tx: Tx) -> bool:
 
 
 def empty_log(tx: Tx) -> None:
-    """The write-ahead log holds old pages. If a reader is in the way, the next sweep does it."""
-    patience = tx.exec_driver_sql("PRAGMA busy_timeout").scalar_one()
-    # Writers wait for as long as this does.
-    tx.exec_driver_sql("PRAGMA busy_timeout=500").close()
-    try:
-        tx.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").close()
-    finally:
-        tx.exec_driver_sql(f"PRAGMA busy_timeout={patience:d}").close()
+    """The write-ahead log holds old pages. PostgreSQL's is for its administrator to look after."""
+    if not is_postgres(tx):
+        log.empty(tx)

@@ -3,39 +3,25 @@
 from collections.abc import Sequence
 
 from mailhold.message.model import Message
-from mailhold.message.terms import Field, spaced, tags_of, texts_of
-from mailhold.store.backend import Tx
+from mailhold.store.backend import Tx, is_postgres
+from mailhold.store.postgres import search as postgres
+from mailhold.store.sqlite import search as sqlite
 
 # A mail's position, its account and the message.
 Indexed = tuple[int, str, Message]
 
-_COLUMNS = ", ".join(["rowid", *Field, "tags"])
-_VALUES = ", ".join("?" * (len(Field) + 2))
-
 
 def add(tx: Tx, mails: Sequence[Indexed]) -> None:
     """Index newly stored mail, which comes in ascending positions."""
-    if tx.dialect.name == "postgresql":
-        return
-    tx.exec_driver_sql(f"INSERT INTO search({_COLUMNS}) VALUES ({_VALUES})", _rows(mails))
+    if mails:
+        (postgres.add if is_postgres(tx) else sqlite.add)(tx, mails)
 
 
 def remove(tx: Tx, mails: Sequence[Indexed]) -> None:
     """Take mail out of the index. Each message must be as it was when it was added."""
-    delete = f"INSERT INTO search(search, {_COLUMNS}) VALUES ('delete', {_VALUES})"
-    tx.exec_driver_sql(delete, _rows(mails))
+    (postgres.remove if is_postgres(tx) else sqlite.remove)(tx, mails)
 
 
 def purge(tx: Tx) -> bool:
-    """Do a short step towards really erasing what was removed. False when that is complete."""
-    before = tx.exec_driver_sql("SELECT total_changes()").scalar_one()
-    tx.exec_driver_sql("INSERT INTO search(search, rank) VALUES ('merge', -500)")
-    return bool(tx.exec_driver_sql("SELECT total_changes()").scalar_one() - before > 1)
-
-
-def _rows(mails: Sequence[Indexed]) -> list[tuple[int | str, ...]]:
-    rows: list[tuple[int | str, ...]] = []
-    for position, account, message in mails:
-        texts, tags = texts_of(message), " ".join(tags_of(account, message))
-        rows.append((position, *(spaced(texts[field]) for field in Field), tags))
-    return rows
+    """Do a short step towards really erasing what was removed. False when no more can be done."""
+    return not is_postgres(tx) and sqlite.purge(tx)

@@ -15,7 +15,7 @@ from mailhold.message.terms import terms_of
 from mailhold.outbound.warnings import links, passages
 from mailhold.outbound.warnings.case import Case
 from mailhold.outbound.warnings.content import Content, content_of
-from mailhold.store import Tx, precedents
+from mailhold.store import Tx, hits, precedents
 from mailhold.store.messages import StoredMail
 from mailhold.store.precedents import Sketch
 
@@ -72,7 +72,7 @@ def gather(
 
 def _echoes(tx: Tx, terms: Sequence[str], parent_text: str) -> list[tuple[Sketch, str]]:
     groups = passages.words_to_look_up(terms, parent_text)
-    holders = precedents.holders_of(tx, groups, passages.PHRASE, _HOLDERS_OF_A_PHRASE)
+    holders = hits.holders_of(tx, groups, passages.PHRASE, _HOLDERS_OF_A_PHRASE)
     holders.sort(key=len)
     # In turns, so that the holders of a stock phrase do not crowd out that of a rare one.
     in_turns = dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*holders))))

@@ -1,0 +1,212 @@
+"""Finds the newest mail that meets a criterion, in PostgreSQL.
+
+A statement takes candidates in their order, and judges one after another until it has enough. What
+is common is soon found among the latest mails. For the rest the indexes name the candidates, since
+GIN gives all of its matches or none. That choice is made here, and the statements leave the planner
+no other, because it knows nothing of a store that was just filled.
+"""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from mailhold.message.criteria import AllOf, AnyOf, Criterion, Mark, Not, Phrase, Since, Tagged
+from mailhold.message.terms import Field
+from mailhold.store.backend import Tx
+from mailhold.store.positions import first_at
+from mailhold.store.postgres import lexemes
+
+# So many of the latest mails are judged first.
+GLANCE = 128
+# If one in so many of them is a hit, going on is quicker than the index.
+_COMMON = 40
+
+_ALL = "SELECT position AS at FROM messages"
+# These repeat the conditions of the partial indexes.
+_MARKED = {
+    Mark.UNREAD: "locations WHERE flags & 1 <> 0",
+    Mark.FLAGGED: "locations WHERE flags & 4 <> 0",
+    Mark.SENT: "messages WHERE is_sent",
+    Mark.INBOX: "locations WHERE ((account, folder) IN "
+    "(SELECT account, name FROM folders WHERE role = 'inbox')) IS TRUE",
+}
+# Each column that is asked for is unpacked once, and not once for each term.
+_LINES = f"""(
+    SELECT {", ".join(f"{name} || '' AS {name}" for name in (*Field, "tags"))},
+    concat_ws('|', {", ".join(Field)}) AS anywhere FROM search WHERE position = at OFFSET 0
+) AS lines"""
+# The pattern is a quick first test, and the window the exact one.
+_HOLDERS = f"""
+    SELECT ARRAY(
+        SELECT at FROM (SELECT at FROM search_candidates(query) ORDER BY at OFFSET 0) AS candidates
+        WHERE (
+            SELECT CASE WHEN line ~ pattern THEN EXISTS (
+                SELECT FROM (
+                    SELECT array_agg(term) OVER (ORDER BY n RANGE %(reach)s PRECEDING) AS near
+                    FROM string_to_table(line, ' ') WITH ORDINALITY AS terms (term, n)
+                    WHERE term = ANY(sought)
+                ) AS windows WHERE near @> sought
+            ) END
+            FROM (
+                SELECT concat_ws(%(gap)s::text, {", ".join(Field)}) AS line
+                FROM search WHERE position = at OFFSET 0
+            ) AS lines
+        ) ORDER BY at LIMIT %(most)s
+    )
+    FROM (
+        SELECT query, pattern, string_to_array(words, ' ') AS sought, place
+        FROM unnest(%(queries)s::tsquery[], %(patterns)s::text[], %(words)s::text[])
+        WITH ORDINALITY AS asked (query, pattern, words, place) OFFSET 0
+    ) AS asked ORDER BY place
+"""
+
+
+def positions(tx: Tx, wanted: Criterion, limit: int, before: int, since: int) -> list[int]:
+    if before <= since:
+        return []
+    found = _among_latest(tx, wanted, limit, before, since, min(GLANCE, before - since))
+    if len(found) == limit or before - since <= GLANCE:
+        return found
+    if len(found) * _COMMON >= GLANCE:
+        lacking = limit - len(found)
+        found += _among_latest(tx, wanted, lacking, found[-1], since, 2 * _COMMON * lacking)
+    if len(found) < limit:
+        sql = _Statement()
+        candidates = (
+            f"SELECT at FROM ({sql.candidates(wanted) or _ALL}) AS every "
+            f"WHERE at >= {since:d} AND at < {found[-1] if found else before:d} ORDER BY at DESC"
+        )
+        found += sql.first(tx, candidates, sql.meets(wanted), "DESC", limit - len(found))
+    return found
+
+
+def in_threads(tx: Tx, wanted: Criterion, thread_refs: Collection[str]) -> dict[str, list[int]]:
+    sql = _Statement()
+    threads = f"ANY({sql.value(list(thread_refs))}::text[])"
+    query = f"""
+        SELECT thread_ref, array_agg(at ORDER BY at DESC) FROM (
+            SELECT thread_ref, position AS at FROM messages WHERE thread_ref = {threads} OFFSET 0
+        ) AS candidates WHERE {sql.meets(wanted)} GROUP BY thread_ref
+    """
+    return dict(_rows(tx, query, sql.values))
+
+
+def sent_with(tx: Tx, account: str, wanted: Criterion, most: int) -> list[int]:
+    sql = _Statement()
+    ours = f"(SELECT is_sent AND account = {sql.value(account)} FROM messages WHERE position = at)"
+    is_hit = f"CASE WHEN {ours} THEN {sql.meets(wanted)} END"
+    return sql.first(tx, f"{sql.candidates(wanted) or _ALL} ORDER BY at", is_hit, "ASC", most)
+
+
+def holders_of(tx: Tx, groups: Sequence[Sequence[str]], span: int, most: int) -> list[list[int]]:
+    values = {
+        "queries": [lexemes.query_for(Phrase(tuple(group))) for group in groups],
+        "patterns": [_first_two_near(group, span) for group in groups],
+        "words": [" ".join(group) for group in groups],
+        "gap": " ".join("|" * span),
+        "reach": span - 1,
+        "most": most,
+    }
+    holders = [found for (found,) in _rows(tx, _HOLDERS, values)]
+    return holders if any(holders) else []
+
+
+def _first_two_near(group: Sequence[str], span: int) -> str:
+    # A whole term could be too long for a regular expression.
+    starts = list(dict.fromkeys(term[:20] for term in group))
+    if len(starts) < 2:
+        return ""
+    one, other, between = *starts[:2], f"[^ ]* (?:[^ ]+ ){{0,{span - 2}}}"
+    return f" (?:{one}{between}{other}|{other}{between}{one})"
+
+
+def _among_latest(
+    tx: Tx, wanted: Criterion, limit: int, before: int, since: int, count: int
+) -> list[int]:
+    sql = _Statement()
+    # If the planner saw the bounds, it might expect few rows between them, and sort them all.
+    latest = f"{_ALL} WHERE position < (SELECT {before:d}) ORDER BY at DESC LIMIT {count:d}"
+    return sql.first(tx, latest, f"at >= {since:d} AND {sql.meets(wanted)}", "DESC", limit)
+
+
+class _Statement:
+    """Its parts call a mail's position `at`."""
+
+    def __init__(self) -> None:
+        self.values: dict[str, object] = {}
+
+    def value(self, value: object) -> str:
+        name = f"v{len(self.values)}"
+        self.values[name] = value
+        return f"%({name})s"
+
+    def first(self, tx: Tx, candidates: str, is_hit: str, order: str, limit: int) -> list[int]:
+        # OFFSET keeps the test from being pushed below the sort, where all would undergo it.
+        query = (
+            f"SELECT at FROM ({candidates} OFFSET 0) AS candidates WHERE {is_hit} "
+            f"ORDER BY at {order} LIMIT {limit:d}"
+        )
+        return [at for (at,) in _rows(tx, query, self.values)]
+
+    def candidates(self, wanted: Criterion) -> str | None:
+        """Each mail that may be a hit, once. None for all mail."""
+        match wanted:
+            case Mark():
+                return f"SELECT DISTINCT position AS at FROM {_MARKED[wanted]}"
+            case Not(Mark() as mark):
+                return f"{_ALL} EXCEPT {self.candidates(mark)}"
+            case AnyOf(parts) if not _is_of_terms(wanted):
+                sides = [side for part in parts if (side := self.candidates(part))]
+                return _combined("UNION", sides) if len(sides) == len(parts) else None
+            case AllOf(parts):
+                others = (self.candidates(part) for part in parts if not _is_of_terms(part))
+                return _combined("INTERSECT", [self._indexed(wanted), *others])
+        return self._indexed(wanted)
+
+    def meets(self, wanted: Criterion) -> str:
+        test = self._test(wanted)
+        return f"(SELECT {test} FROM {_LINES})" if "strpos" in test else test
+
+    def _indexed(self, wanted: Criterion) -> str | None:
+        query = lexemes.query_for(wanted)
+        return query and f"SELECT at FROM search_candidates({self.value(query)}::tsquery)"
+
+    def _test(self, wanted: Criterion) -> str:
+        match wanted:
+            case Not(part):
+                return f"(NOT {self._test(part)})"
+            case AllOf(parts):
+                return f"({' AND '.join(map(self._test, parts)) or 'true'})"
+            case AnyOf(parts):
+                return f"({' OR '.join(map(self._test, parts)) or 'false'})"
+            case Since(moment):
+                return f"(at >= {first_at(moment):d})"
+            case Mark():
+                # EXISTS might become a join, or a pass over the whole table.
+                return f"(SELECT count(*) > 0 FROM {_MARKED[wanted]} AND position = at)"
+            case Tagged(tag):
+                return f"(strpos(tags, {self.value(f' {tag} ')}) > 0)"
+            case Phrase(terms, fields, is_prefix):
+                if not terms:
+                    return "false"
+                sought = self.value(f" {' '.join(terms)}{'' if is_prefix else ' '}")
+                tests = (f"strpos({line}, {sought}) > 0" for line in fields or ["anywhere"])
+                return f"({' OR '.join(tests)})"
+
+
+def _is_of_terms(wanted: Criterion) -> bool:
+    match wanted:
+        case Not(part):
+            return _is_of_terms(part)
+        case AllOf(parts) | AnyOf(parts):
+            return all(map(_is_of_terms, parts))
+    return isinstance(wanted, Phrase | Tagged)
+
+
+def _combined(operator: str, sides: Sequence[str | None]) -> str | None:
+    return f" {operator} ".join(f"({side})" for side in sides if side) or None
+
+
+def _rows(tx: Tx, query: str, values: dict[str, Any]) -> list[Any]:
+    """Never prepared: a plan that was made for a small store would be kept as it grows."""
+    driver: Any = tx.connection.driver_connection
+    return list(driver.execute(query, values, prepare=False))
