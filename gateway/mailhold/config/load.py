@@ -108,7 +108,9 @@ def _load(home: Path, environ: Mapping[str, str], reads_only: bool) -> Settings:
         log_format=document.log_format,
         metrics=document.metrics,
         alerts=document.alerts,
-        store=store_url.location(document.store.url, home),
+        store=store_url.location(
+            document.store.url, home, f"{places.of(('store', 'url'))}: store.url"
+        ),
     )
     for key, account in zip(keys, settings.accounts, strict=True):
         for problem in settings.team.problems(account.name):

@@ -269,7 +269,7 @@ class Responder(Section):
 
 
 class Store(Section):
-    url: values.StoreUrl = "sqlite:///mailhold.db"
+    url: Secret | None = None
 
 
 class Document(Section):

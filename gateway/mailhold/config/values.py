@@ -8,7 +8,6 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, TypeAdapter
 
-from mailhold.config import store_url
 from mailhold.config.providers import PROVIDERS
 from mailhold.errors import Refused
 from mailhold.message.addresses import checked_address
@@ -143,4 +142,3 @@ AgentName = AccountName
 ProviderName = Annotated[str, AfterValidator(_provider)]
 Timezone = Annotated[str, AfterValidator(_timezone)]
 Size = Annotated[int, Field(gt=0), BeforeValidator(_size)]
-StoreUrl = Annotated[str, AfterValidator(store_url.checked)]
