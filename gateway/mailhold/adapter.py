@@ -11,7 +11,7 @@ import structlog
 from mailhold import holding
 from mailhold.agent.handler import Answerer, Handler, current_delivery
 from mailhold.config import Settings, load_settings
-from mailhold.errors import MailholdError, Refused, SettingsError
+from mailhold.errors import MailholdError, Refused, SettingsError, discreetly
 from mailhold.inbound.mailroom import Mailroom
 from mailhold.logs import default_logging
 from mailhold.message.compose import Letter
@@ -177,7 +177,7 @@ class EmailAdapter:
         try:
             draft = await self._propose(replace(proposal, during=current_delivery.get()))
         except MailholdError as error:
-            return SendResult(success=False, error=str(error))
+            return SendResult(success=False, error=discreetly(error))
         return _result(draft, held=self._switch_is_on)
 
     async def _propose(self, proposal: Proposal) -> Draft:

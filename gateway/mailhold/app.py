@@ -18,9 +18,10 @@ from mailhold.approvals.channels import load_channel
 from mailhold.approvals.chat import runner
 from mailhold.approvals.chat.siren import Siren
 from mailhold.approvals.playground import Playground
-from mailhold.cluster import probe
+from mailhold.cluster import pages, probe
 from mailhold.cluster.duty import Duty, Kind
 from mailhold.cluster.member import Member
+from mailhold.cluster.moving_in import move_in
 from mailhold.cluster.roles import EVERY_ROLE, Role
 from mailhold.cluster.roster import Roster, doing_all
 from mailhold.config import Settings
@@ -54,6 +55,8 @@ async def service(
         store = stack.enter_context(contextlib.closing(holding.open_store(settings)))
         if store.path:
             await _be_the_only_one(store.path, settings, stack)
+        else:
+            await asyncio.to_thread(move_in, settings, store)
         scheduled = _jobs(settings, store)
         await store.write(_forget_health, scheduled)
 
@@ -91,6 +94,8 @@ async def service(
 
             await stack.enter_async_context(serving_metrics(settings, store))
         parts: dict[str, Callable[[], Awaitable[object]]] = {"memory": keep_giving_back}
+        if store.presence:
+            parts["pages"] = partial(pages.keep_level, settings, store)
         if Role.COURIER in roles:
             parts["courier"] = Courier(settings, store).run
         running = [asyncio.create_task(tasks.supervise(*part)) for part in parts.items()]

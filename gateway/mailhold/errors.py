@@ -47,3 +47,16 @@ class Moved(MailholdError):
 
 class StoreError(MailholdError):
     """The store could not be read or written. The command line exits with 1."""
+
+    retry_after = 5
+
+
+def discreetly(error: MailholdError) -> str:
+    """For an agent or a stranger, who is not to learn a database's address or user."""
+    # Each error that has either also quotes the URL.
+    if isinstance(error, StoreError) and "postgresql" in str(error):
+        return (
+            "mailhold's database cannot be used just now. Try again shortly. "
+            "Its owner can find the cause with `mailhold doctor`."
+        )
+    return str(error)

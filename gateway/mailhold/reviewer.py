@@ -30,9 +30,11 @@ from mailhold.store import (
     drafts,
     facts,
     health,
+    leases,
     locations,
     messages,
     notices,
+    processes,
 )
 from mailhold.store import unanswered as unanswered_mail
 from mailhold.store.agents import Grant
@@ -40,6 +42,7 @@ from mailhold.store.audit import Entry, Verdict
 from mailhold.store.locations import Whereabouts
 from mailhold.store.messages import StoredMail
 from mailhold.store.notices import TEST_CARD, Notice
+from mailhold.store.processes import Process
 from mailhold.store.unanswered import Unanswered
 
 if TYPE_CHECKING:
@@ -83,6 +86,8 @@ class Case:
     # Where it needs two, the one whose approval counts already.
     first_approver: str | None
     expires_at: datetime
+    # The process that has yet to say whether it sent the draft.
+    silent_carrier: Process | None = None
 
 
 class Reviewer:
@@ -326,6 +331,11 @@ class Reviewer:
         """Store a channel's card ids and cursors as JSON, all or none. None forgets a name."""
         await self._store.write(facts.put, f"channel:{channel}", values)
 
+    async def require_duty(self) -> None:
+        """Raises `Moved` if what this task is doing has gone to another process."""
+        if self._store.presence:
+            await self._store.read(leases.fenced(lambda tx: None))
+
     async def notices(self, after: int) -> Sequence[Notice]:
         return await self._store.read(notices.after, after)
 
@@ -373,4 +383,7 @@ class Reviewer:
             needs_two=policy.needs_two(draft),
             first_approver=policy.first_approver(draft),
             expires_at=draft.held_at + policy.lifetime,
+            silent_carrier=(
+                processes.silent_carrier(tx, draft_id) if draft.state is State.UNKNOWN else None
+            ),
         )

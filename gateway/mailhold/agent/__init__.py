@@ -15,7 +15,7 @@ from mailhold.agent.posting import Posting
 from mailhold.agent.reading import Reading
 from mailhold.agent.view import View
 from mailhold.config import Mode, Settings
-from mailhold.errors import UnknownToken
+from mailhold.errors import StoreError, UnknownToken
 from mailhold.store import Store, agents, claims
 from mailhold.store.agents import Grant, Rights
 
@@ -66,12 +66,20 @@ class Agents:
         self._pace = Pace()
         self.changes = store.changes.listen
 
+    def require_store(self) -> None:
+        """Raises `StoreError` while the database is known to be away. Asks it nothing."""
+        if (presence := self._store.presence) and (outage := presence.outage):
+            raise StoreError(outage)
+
     async def with_token(self, token: str, *, counts: bool = True) -> Agent:
         """Raises `UnknownToken`, or `TooMany` if the request counts and is past the rate limit."""
-        # Every request asks, and a reader thread would cost more than this one indexed row.
-        grant = self._store.read_now(agents.with_token, token)
+        if self._store.path:
+            # Every request asks, and a reader thread would cost more than this one indexed row.
+            grant = self._store.read_now(agents.with_token, token)
+        else:
+            grant = await self._store.read(agents.with_token, token)
         if grant is None:
-            if self._store.read_now(agents.awaits_confirmation, token):
+            if await self._store.read(agents.awaits_confirmation, token):
                 raise UnknownToken(_UNCONFIRMED)
             raise UnknownToken(
                 "That is no agent's token, or it was revoked. Make one: mailhold agents add NAME"

@@ -191,6 +191,12 @@ def status_of(case: Case) -> str:
             sentences = ["Not sent.", draft.error]
         case State.UNKNOWN:
             check = "It will not be tried again. Find out whether it arrived, and say which."
+            if process := case.silent_carrier:
+                check = (
+                    f"Process {process.label} has yet to report, and could still send it, so it "
+                    "cannot be marked as not sent. Wait, or make sure that it is dead and say so: "
+                    f"mailhold processes confirm-dead {process.id}"
+                )
             sentences = ["It may or may not have left.", draft.error, bounced, check]
         case State.REJECTED:
             sentences = [f"Rejected by {draft.decided_by}.", draft.reason]

@@ -28,6 +28,7 @@ from mailhold.config.schema import (
 )
 from mailhold.config.secret import Secret
 from mailhold.config.section import Section
+from mailhold.config.store_url import DatabaseUrl
 from mailhold.config.values import is_loopback
 from mailhold.config.variable_names import LOGIN_VARIABLES
 from mailhold.config.written import KeyPath
@@ -131,12 +132,14 @@ class AccountResolver:
         self._entry = entry.model_copy(update=update)
         self._ca_path = (*(EMAIL if "ca_file" in inherited else self._path), "ca_file")
 
-    def resolve(self, home: Path, *, live: bool, has_smtp_door: bool) -> Account:
+    def resolve(
+        self, home: Path, store: Path | DatabaseUrl, *, live: bool, has_smtp_door: bool
+    ) -> Account:
         if not has_smtp_door or self._speaks_of_mailbox():
             self._infer_provider()
         entry = self._entry
         address = entry.address or ""
-        oauth = self._oauth(address, home)
+        oauth = self._oauth(address, home, store)
         imap, smtp = self._server("imap", address, oauth), self._server("smtp", address, oauth)
         needed: dict[tuple[str, ...], object] = {("address",): address}
         if not has_smtp_door or imap or self._speaks_of_mailbox():
@@ -208,7 +211,7 @@ class AccountResolver:
                 )
         return tuple(found.values())
 
-    def _oauth(self, address: str, home: Path) -> OAuth | None:
+    def _oauth(self, address: str, home: Path, store: Path | DatabaseUrl) -> OAuth | None:
         entry, given = self._entry, self._entry.oauth
         if given is None:
             return None
@@ -230,6 +233,7 @@ class AccountResolver:
             address=address,
             home=home,
             ca_file=entry.ca_file,
+            database=None if isinstance(store, Path) else store,
         )
 
     def _server(self, protocol: _Protocol, address: str, oauth: OAuth | None) -> Server | None:

@@ -108,9 +108,7 @@ def _load(home: Path, environ: Mapping[str, str], reads_only: bool) -> Settings:
         log_format=document.log_format,
         metrics=document.metrics,
         alerts=document.alerts,
-        store=store_url.location(
-            document.store.url, home, f"{places.of(('store', 'url'))}: store.url"
-        ),
+        store=_store(document, places, home),
     )
     for key, account in zip(keys, settings.accounts, strict=True):
         for problem in settings.team.problems(account.name):
@@ -124,6 +122,10 @@ def _load(home: Path, environ: Mapping[str, str], reads_only: bool) -> Settings:
     for key, problem in digest_problems(settings):
         raise SettingsError(places.describe(("digest", key), problem))
     return settings
+
+
+def _store(document: Document, places: Places, home: Path) -> Path | store_url.DatabaseUrl:
+    return store_url.location(document.store.url, home, f"{places.of(('store', 'url'))}: store.url")
 
 
 def _first_chat(document: Document, places: Places) -> str:
@@ -174,9 +176,10 @@ def _accounts(
 ) -> tuple[Account, ...]:
     mailboxes: dict[tuple[object, ...], Account] = {}
     email, has_smtp_door = document.platforms.email, document.doors.submission is not None
+    store = _store(document, places, home)
     for key in keys:
         resolver = AccountResolver(key, email.accounts[key], email, places)
-        account = resolver.resolve(home, live=live, has_smtp_door=has_smtp_door)
+        account = resolver.resolve(home, store, live=live, has_smtp_door=has_smtp_door)
         imap = account.mailbox
         login = (imap.host, imap.port, imap.username.lower()) if imap else (key,)
         mailbox = (account.address.lower(), *login)

@@ -10,6 +10,7 @@ from mailhold.config import values
 from mailhold.config.oauth_services import OAuthService
 from mailhold.config.secret import Secret
 from mailhold.config.section import Section
+from mailhold.config.store_url import DatabaseUrl
 
 TOKEN_FOLDER = "oauth"
 
@@ -43,6 +44,8 @@ class OAuth(Section):
     address: str = Field(exclude=True)
     home: Path = Field(exclude=True)
     ca_file: Path | None = Field(exclude=True)
+    # If set, it has the tokens.
+    database: DatabaseUrl | None = Field(default=None, exclude=True)
 
     @property
     def token_file(self) -> Path:

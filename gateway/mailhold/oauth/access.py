@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import structlog
 
@@ -16,6 +17,9 @@ from mailhold.errors import MailholdError
 from mailhold.oauth import token_file
 from mailhold.oauth.errors import Denied, SignInNeeded
 from mailhold.oauth.token_file import Tokens
+
+if TYPE_CHECKING:
+    from mailhold.oauth.token_database import SharedTokens
 
 log = structlog.get_logger()
 
@@ -44,6 +48,7 @@ class _Keeper:
         self._failure: _Failure | None = None
 
     def tokens(self, oauth: OAuth, refused: str | None) -> Tokens:
+        take_over(oauth)
         if self.unsaved:
             with contextlib.suppress(MailholdError), token_file.locked(oauth):
                 self._save_late(oauth)
@@ -64,7 +69,7 @@ class _Keeper:
         raise MailholdError(failure.words)
 
     def _newest(self, oauth: OAuth) -> Tokens:
-        stored = token_file.read(oauth)
+        stored = _read(oauth)
         return self.unsaved[1] if self.unsaved and self.unsaved[0] == stored else stored
 
     def _save_late(self, oauth: OAuth) -> None:
@@ -75,9 +80,15 @@ class _Keeper:
     def _renew(self, oauth: OAuth, stale: Tokens) -> Tokens:
         from mailhold.oauth import authority
 
+        def will_do(tokens: Tokens) -> bool:
+            return tokens != stale and clock.now() < tokens.refresh_at
+
+        if shared := in_database(oauth):
+            return shared.renew(
+                oauth, lambda it: it if will_do(it) else authority.refresh(oauth, it)
+            )
         with token_file.locked(oauth):
-            tokens = self._newest(oauth)
-            if tokens != stale and clock.now() < tokens.refresh_at:
+            if will_do(tokens := self._newest(oauth)):
                 return tokens
             stored = token_file.read(oauth)
             token_file.make_room(oauth)
@@ -106,6 +117,24 @@ def _failure(oauth: OAuth, tokens: Tokens, error: MailholdError, last: _Failure 
     return _Failure(tokens, words, is_denial, count, time.monotonic() + pause)
 
 
+def in_database(oauth: OAuth) -> "SharedTokens | None":
+    if oauth.database is None:
+        return None
+    from mailhold.oauth import token_database
+
+    return token_database.tokens_of(oauth, oauth.database)
+
+
+def take_over(oauth: OAuth) -> None:
+    if shared := in_database(oauth):
+        shared.take_over(oauth)
+
+
+def _read(oauth: OAuth) -> Tokens:
+    shared = in_database(oauth)
+    return shared.read(oauth) if shared else token_file.read(oauth)
+
+
 _keepers: dict[Path, _Keeper] = {}
 
 
@@ -128,7 +157,7 @@ def tokens_held(oauth: OAuth) -> list[str]:
 
 def stored_tokens(oauth: OAuth) -> Tokens | None:
     try:
-        return token_file.read(oauth)
+        return _read(oauth)
     except MailholdError:
         return None
 
@@ -138,13 +167,13 @@ async def sleep_until_login(oauth: OAuth | None, seconds: float) -> None:
     if oauth is None:
         await asyncio.sleep(seconds)
         return
-    before = _signed_in_at(oauth)
+    before = await _signed_in_at(oauth)
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(seconds):
-            while _signed_in_at(oauth) == before:
+            while await _signed_in_at(oauth) == before:
                 await asyncio.sleep(LOOK_SECONDS)
 
 
-def _signed_in_at(oauth: OAuth) -> datetime | None:
-    tokens = stored_tokens(oauth)
+async def _signed_in_at(oauth: OAuth) -> datetime | None:
+    tokens = await asyncio.to_thread(stored_tokens, oauth)
     return tokens.signed_in_at if tokens else None

@@ -7,7 +7,7 @@ from mailhold import imap
 from mailhold.config import Account, Server
 from mailhold.config.oauth import OAuth
 from mailhold.errors import MailholdError, Refused
-from mailhold.oauth import authority, device, loopback, token_file
+from mailhold.oauth import access, authority, device, loopback, token_file
 from mailhold.oauth.token_file import Tokens
 
 
@@ -15,8 +15,9 @@ def log_in(
     account: Account, oauth: OAuth, say: Callable[[str], None], *, has_browser: bool
 ) -> tuple[Tokens, str | None]:
     """Returns the saved tokens, and why the mailbox could not vouch for them, if it could not."""
-    with token_file.locked(oauth):
-        token_file.make_room(oauth)
+    if (shared := access.in_database(oauth)) is None:
+        with token_file.locked(oauth):
+            token_file.make_room(oauth)
     tokens, doubt = _obtain(oauth, say, has_browser), None
     if account.mailbox and account.mailbox.oauth:
         try:
@@ -30,8 +31,11 @@ def log_in(
             doubt = str(error)
     else:
         doubt = "The account does not read mail with it."
-    with token_file.locked(oauth):
-        token_file.write(oauth, tokens)
+    if shared:
+        shared.write(tokens)
+    else:
+        with token_file.locked(oauth):
+            token_file.write(oauth, tokens)
     return tokens, doubt
 
 

@@ -15,6 +15,7 @@ from mailhold.oauth.errors import SignInNeeded
 # Several times the size of Microsoft's tokens, which are the longest.
 _ROOM_BYTES = 32 * 1024
 _LOCK_SECONDS = 45
+NOBODY = "Nobody has signed in yet."
 
 
 class Tokens(BaseModel):
@@ -39,7 +40,7 @@ def read(oauth: OAuth) -> Tokens:
     try:
         tokens = Tokens.model_validate_json(file.read_bytes())
     except FileNotFoundError:
-        raise SignInNeeded(oauth, "Nobody has signed in yet.") from None
+        raise SignInNeeded(oauth, NOBODY) from None
     except ValidationError:
         raise SignInNeeded(oauth, f"{file} is damaged.") from None
     except OSError as error:
@@ -47,6 +48,10 @@ def read(oauth: OAuth) -> Tokens:
             f"{file} cannot be read: {error.strerror}. It must belong to the user that runs "
             "mailhold."
         ) from None
+    return fit_for(oauth, tokens)
+
+
+def fit_for(oauth: OAuth, tokens: Tokens) -> Tokens:
     if tokens.issued_for != purpose_of(oauth):
         raise SignInNeeded(oauth, "Its address, client_id or token_url has changed since the last.")
     return tokens

@@ -29,7 +29,8 @@ async def keep_signed_in(oauth: OAuth, settings: Settings, store: Store) -> NoRe
         except SignInNeeded as need:
             if not has_told:
                 log.error("a sign-in is needed", account=oauth.account, error=str(need))
-                await store.write(_tell, oauth, need)
+                mark = _mark(await asyncio.to_thread(access.stored_tokens, oauth))
+                await store.write(_tell, oauth, need, mark)
             working, has_told = None, True
         except MailholdError:
             pass  # Whatever needs the token reports an outage.
@@ -40,8 +41,7 @@ async def keep_signed_in(oauth: OAuth, settings: Settings, store: Store) -> NoRe
         await asyncio.sleep(access.LOOK_SECONDS)
 
 
-def _tell(tx: Tx, oauth: OAuth, need: SignInNeeded) -> None:
-    mark = _mark(access.stored_tokens(oauth))
+def _tell(tx: Tx, oauth: OAuth, need: SignInNeeded, mark: str) -> None:
     if facts.get(tx, _TOLD, oauth.account) != mark:
         facts.put(tx, _TOLD, {oauth.account: mark})
         notices.add(tx, f"sign-in:{secrets.token_hex(6)}", _notice(oauth, need), oauth.account)

@@ -61,6 +61,8 @@ class Notifier:
     failures: int = 0
     # A command's process group and its time limit, since it outlives a service that is killed.
     running: tuple[int, datetime] | None = None
+    # Its machine, where several share the store.
+    running_on: str | None = None
 
     def after(self, outcome: Outcome, error: str | None = None, **changes: Any) -> Self:
         poll, earlier = Poll(outcome, clock.now(), error=error), self.polls

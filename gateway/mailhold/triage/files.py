@@ -80,14 +80,14 @@ def folder_of(settings: Settings, account: str) -> Path:
     return settings.home / "accounts" / account
 
 
+def template(name: str, account: Account) -> str:
+    text = (resources.files(__package__) / "templates" / name).read_text("utf-8")
+    return Template(text).substitute(name=account.name, address=code(account.address))
+
+
 def write_templates(folder: Path, account: Account) -> list[Path]:
     """Write the files that are missing, and return them."""
-    values = {"name": account.name, "address": code(account.address)}
-    templates = resources.files(__package__) / "templates"
-    texts = {
-        name: Template((templates / name).read_text("utf-8")).substitute(values)
-        for name in (RULES_FILE, "account.md")
-    }
+    texts = {name: template(name, account) for name in (RULES_FILE, "account.md")}
     texts |= {LEARNED_FILE: _learned_senders(()), NOTES_FILE: _agent_notes((), ())}
     with disk.locked(folder):
         if not (folder / RULES_FILE).exists():

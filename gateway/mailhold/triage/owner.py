@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from mailhold.cluster import pages
 from mailhold.config import Access, Account, Settings
 from mailhold.errors import Forbidden, NotFound, Refused
 from mailhold.organize import Failures
@@ -67,12 +68,13 @@ class OwnerTriage:
     async def accept(self, proposal_id: int, by: str) -> Rule:
         proposal = await self._store.read(_open_proposal, proposal_id)
         folder = files.folder_of(self._settings, proposal.account)
-        # A line added to a file that was cut short would hide the loss.
-        await self._store.read(edits.read_rules, proposal.account, folder)
-        # The file first: adding a rule twice adds it once.
-        rule = await asyncio.to_thread(
-            add_rule, folder, proposal.action, Field.SENDER, proposal.sender, proposal.evidence
-        )
+        async with pages.editing(self._settings, self._store, pages.rules_of(proposal.account)):
+            # A line added to a file that was cut short would hide the loss.
+            await self._store.read(edits.read_rules, proposal.account, folder)
+            # The file first: adding a rule twice adds it once.
+            rule = await asyncio.to_thread(
+                add_rule, folder, proposal.action, Field.SENDER, proposal.sender, proposal.evidence
+            )
         await self._decide(proposal, Status.APPROVED, by)
         return rule
 
@@ -123,6 +125,7 @@ class OwnerTriage:
 
     async def _learn(self, account: str) -> None:
         try:
+            await pages.level(self._settings, self._store, pages.rules_of(account))
             rules = load_rules(files.folder_of(self._settings, account))
         except Refused:
             # The undo has worked, and the next run reports the file.

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import structlog
 
 from mailhold import imap, jobs
+from mailhold.cluster import pages
 from mailhold.config import Access, Account, Settings
 from mailhold.errors import MailholdError, Refused
 from mailhold.store import Store
@@ -77,6 +78,7 @@ class Triage:
     async def _work(self, account: Account, options: Options, report: Report) -> None:
         store, name = self._store, account.name
         folder = files.folder_of(self._settings, name)
+        await pages.level(self._settings, store, pages.rules_of(name))
         rules, edit = await store.read(edits.read_rules, name, folder, options.is_forced)
         most, hands = options.batch or rules.batch_size, Hands(self._settings, store, account)
         await scanning.sync(self._settings, store, account, older=most)

@@ -19,7 +19,7 @@ from mailhold.approvals.chat.ledger import Ledger, Topic
 from mailhold.approvals.chat.outbox import Outbox
 from mailhold.approvals.chat.pace import Pace, Pacer
 from mailhold.approvals.chat.scope import Scope
-from mailhold.errors import MailholdError
+from mailhold.errors import MailholdError, Moved
 from mailhold.message.model import File
 from mailhold.reviewer import Reviewer
 from mailhold.spans import Text
@@ -52,7 +52,7 @@ class Board:
         self._part = f"posting in {scope.place}"
         self._pace = pace
         self._pacer = Pacer(pace)
-        self._chat = _Metered(chat, self._pacer)
+        self._chat = _Metered(chat, self._pacer, reviewer)
         self._backlog = Backlog(reviewer, scope, ledger)
         self._cards = Cards(reviewer, self._chat, ledger, self._backlog, host)
         self._outbox = Outbox(reviewer, scope, self._chat, ledger, host)
@@ -137,7 +137,7 @@ class Board:
     async def _attempt(self, name: str, work: _Work) -> None:
         try:
             await work()
-        except Disconnected:
+        except (Disconnected, Moved):
             raise
         except Busy as error:
             self._pacer.hold(error.seconds)
@@ -192,24 +192,29 @@ class Board:
 
 
 class _Metered:
-    """Counts each request against the pace."""
+    """Counts each request against the pace, and makes none once the chat is another process's."""
 
-    def __init__(self, chat: Chat, pacer: Pacer) -> None:
+    def __init__(self, chat: Chat, pacer: Pacer, reviewer: Reviewer) -> None:
+        self._reviewer = reviewer
         self._chat = chat
         self._pacer = pacer
         self.limits = chat.limits
 
     async def post(self, post: Post, key: str | None = None) -> str:
-        self._pacer.spend()
+        await self._spend()
         return await self._chat.post(post, key)
 
     async def edit(self, message: str, post: Post) -> None:
-        self._pacer.spend()
+        await self._spend()
         await self._chat.edit(message, post)
 
     async def upload(self, file: File, caption: Text, key: str | None = None) -> None:
-        self._pacer.spend()
+        await self._spend()
         await self._chat.upload(file, caption, key)
+
+    async def _spend(self) -> None:
+        await self._reviewer.require_duty()
+        self._pacer.spend()
 
 
 async def _unhurried(work: Awaitable[None]) -> None:

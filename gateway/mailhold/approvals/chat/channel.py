@@ -113,6 +113,10 @@ class Host(Protocol):
     @property
     def home(self) -> Path: ...
 
+    @property
+    def is_shared(self) -> bool:
+        """Whether the channel may move to another home, and so must keep nothing in this one."""
+
     async def recall(self, name: str) -> Any: ...
 
     async def remember(self, values: Mapping[str, Any]) -> None: ...

@@ -23,6 +23,10 @@ class StoredHost:
     def home(self) -> Path:
         return self._reviewer.settings.home
 
+    @property
+    def is_shared(self) -> bool:
+        return not isinstance(self._reviewer.settings.store, Path)
+
     async def recall(self, name: str) -> Any:
         return await self._reviewer.recall(self._channel, name)
 

@@ -46,6 +46,7 @@ async def _serve(
     pace: Pace | None,
     siren: Siren | None,
 ) -> None:
+    await reviewer.require_duty()
     team = reviewer.settings.team
     async with channel.connect(team.approvals.chats[name], host) as connection:
         await host.connected(connection.bot_name)

@@ -12,6 +12,7 @@ class Visitor:
 
     home: Path
     problems: dict[str, str] = field(default_factory=dict)
+    is_shared: bool = False
     _values: dict[str, Any] = field(default_factory=dict)
 
     async def recall(self, name: str) -> Any:

@@ -33,7 +33,7 @@ async def connect(login: MatrixLogin, host: Host) -> AsyncIterator["Connection"]
         if isinstance(host, Visitor):
             device = await stack.enter_async_context(passing_device(server, login))
         else:
-            device = await lasting_device(server, login, host.home)
+            device = await lasting_device(server, login, host)
         keys = stack.enter_context(open_keys(server, device))
         membership = Membership(server, device.user)
         listener = Listener(server, keys, membership, host, device.user)

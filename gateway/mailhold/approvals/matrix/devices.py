@@ -4,17 +4,20 @@ import asyncio
 import contextlib
 import hashlib
 import json
-from collections.abc import AsyncIterator
-from dataclasses import asdict, dataclass
+import zlib
+from base64 import b64decode, b64encode
+from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from mailhold import clock
-from mailhold.approvals.chat.channel import ChatError, Unfit
+from mailhold.approvals.chat.channel import ChatError, Host, Unfit
 from mailhold.approvals.matrix.homeserver import Forbidden, Homeserver, Json, LoggedOut, path
 from mailhold.config.chats import MatrixLogin
 
 _LASTING_NAME, _VISITOR_NAME = "mailhold", "mailhold (set-up or check)"
 _ABANDONED_AFTER_SECONDS = 3600
+_SESSION_FILE, _KEYS_FILE = "session.json", "keys.db"
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +26,9 @@ class Device:
     id: str
     # None keeps the keys in memory.
     keys_file: Path | None = None
+    # In a shared store: what that file would hold, and how to store it anew.
+    keys: bytes = field(default=b"", repr=False)
+    keep: Callable[[bytes], Awaitable[None]] | None = None
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -32,19 +38,57 @@ class _Session:
     token: str
 
 
-async def lasting_device(server: Homeserver, login: MatrixLogin, home: Path) -> Device:
-    folder = home / "matrix" / hashlib.sha256(login.user.encode()).hexdigest()[:16]
+async def lasting_device(server: Homeserver, login: MatrixLogin, host: Host) -> Device:
+    folder = host.home / "matrix" / hashlib.sha256(login.user.encode()).hexdigest()[:16]
     try:
-        for each in (folder.parent, folder):
-            each.mkdir(mode=0o700, exist_ok=True)
-            each.chmod(0o700)
-        session = await _resumed(server, login, folder / "session.json", folder / "keys.db")
+        if host.is_shared:
+            return await _shared_device(server, login, host, folder)
+        return await _own_device(server, login, folder)
     except OSError as error:
         raise ChatError(
             f"The bot's keys cannot be kept in {folder}: {error.strerror}. "
             "Check that folder's owner, and the free space."
         ) from None
-    return Device(session.user, session.device, folder / "keys.db")
+
+
+async def _own_device(server: Homeserver, login: MatrixLogin, folder: Path) -> Device:
+    for each in (folder.parent, folder):
+        each.mkdir(mode=0o700, exist_ok=True)
+        each.chmod(0o700)
+    file, keys = folder / _SESSION_FILE, folder / _KEYS_FILE
+    session = await _resumed(server, login, before := _read(file), has_keys=keys.exists())
+    if before is None or session.device != before.device:
+        keys.unlink(missing_ok=True)
+        keys.touch(mode=0o600)
+    if session != before:
+        (draft := file.with_suffix(".new")).touch(mode=0o600)
+        draft.write_text(json.dumps(asdict(session)))
+        draft.replace(file)
+    return Device(session.user, session.device, keys)
+
+
+async def _shared_device(
+    server: Homeserver, login: MatrixLogin, host: Host, folder: Path
+) -> Device:
+    """One that the home has from its time on SQLite is taken over, unless the store has one."""
+    session_name, keys_name = f"session/{login.user}", f"keys/{login.user}"
+    before, keys = None, b""
+    if stored := await host.recall(session_name):
+        before = _Session(**stored)
+        keys = zlib.decompress(b64decode(await host.recall(keys_name)))
+    elif (folder / _KEYS_FILE).exists():
+        before, keys = _read(folder / _SESSION_FILE), (folder / _KEYS_FILE).read_bytes()
+    session = await _resumed(server, login, before, has_keys=True)
+    if before is None or session.device != before.device:
+        keys = b""
+
+    async def keep(keys: bytes) -> None:
+        packed = b64encode(await asyncio.to_thread(zlib.compress, keys, 1)).decode()
+        await host.remember({session_name: asdict(session), keys_name: packed})
+
+    if asdict(session) != stored:
+        await keep(keys)
+    return Device(session.user, session.device, keys=keys, keep=keep)
 
 
 @contextlib.asynccontextmanager
@@ -59,28 +103,23 @@ async def passing_device(server: Homeserver, login: MatrixLogin) -> AsyncIterato
         await _log_out(server)
 
 
-async def _resumed(server: Homeserver, login: MatrixLogin, file: Path, keys: Path) -> _Session:
+async def _resumed(
+    server: Homeserver, login: MatrixLogin, before: _Session | None, *, has_keys: bool
+) -> _Session:
     wanted = {"initial_device_display_name": _LASTING_NAME}
-    if before := _read(file):
+    if before:
         server.token = before.token
         try:
             await server.get(path("account", "whoami"))
         except LoggedOut as ended:
-            if ended.keeps_device and keys.exists():
+            if ended.keeps_device and has_keys:
                 wanted["device_id"] = before.device
         else:
-            if keys.exists():
+            if has_keys:
                 return before
             # Clients do not accept new keys from a device that they know.
             await _log_out(server)
-    session = await _log_in(server, {**await _proof(login), **wanted})
-    if before is None or session.device != before.device:
-        keys.unlink(missing_ok=True)
-        keys.touch(mode=0o600)
-    (draft := file.with_suffix(".new")).touch(mode=0o600)
-    draft.write_text(json.dumps(asdict(session)))
-    draft.replace(file)
-    return session
+    return await _log_in(server, {**await _proof(login), **wanted})
 
 
 def _read(file: Path) -> _Session | None:

@@ -33,16 +33,19 @@ def open_keys(server: Homeserver, device: Device) -> Iterator["Keys"]:
     try:
         if file is None:
             store = SqliteMemoryStore(device.user, device.id)
+            if device.keys:
+                store.database.connection().deserialize(device.keys)
         else:
             store = SqliteStore(device.user, device.id, str(file.parent), database_name=file.name)
         olm = Olm(device.user, device.id, store)
     except Exception as error:
+        fix = "Delete that file" if file else f"Sign its device {device.id} out"
         raise ChatError(
-            f"The bot's keys in {file} cannot be read ({type(error).__name__}). "
-            "Delete that file, and mailhold logs in as a new device."
+            f"The bot's keys in {file or 'the store'} cannot be read ({type(error).__name__}). "
+            f"{fix}, and mailhold logs in as a new device."
         ) from None
     with contextlib.closing(store.database):
-        yield Keys(server, olm)
+        yield Keys(server, olm, device)
 
 
 async def encrypt_file(content: bytes) -> tuple[bytes, Json]:
@@ -52,7 +55,8 @@ async def encrypt_file(content: bytes) -> tuple[bytes, Json]:
 
 
 class Keys:
-    def __init__(self, server: Homeserver, olm: Olm) -> None:
+    def __init__(self, server: Homeserver, olm: Olm, device: Device) -> None:
+        self._keep, self._kept, self._keeping = device.keep, 0, asyncio.Lock()
         self._server = server
         self._olm = olm
         self._lock = asyncio.Lock()
@@ -62,6 +66,15 @@ class Keys:
         self._listed: dict[str, Json] = {}
         # By room: the devices that have its current key.
         self._readers: dict[str, set[tuple[str, str]]] = {}
+
+    async def save(self) -> None:
+        """Before anyone can rely on a change. It raises `Moved` if the chat is another's now."""
+        if self._keep:
+            async with self._keeping:
+                database = self._olm.store.database.connection()
+                if (changes := database.total_changes) != self._kept:
+                    await self._keep(database.serialize())
+                    self._kept = changes
 
     def was_encrypted(self, room: str) -> bool:
         return room in self._encrypted_rooms
@@ -131,6 +144,7 @@ class Keys:
             }
         if "m.relates_to" in content:
             sealed["m.relates_to"] = content["m.relates_to"]
+        await self.save()
         return sealed
 
     async def _publish(self) -> None:
@@ -141,6 +155,7 @@ class Keys:
             self._unpublished = olm.share_keys()
             # Before anyone can use them, so that a crash leaves no key that we cannot answer.
             olm.save_account()
+        await self.save()
         try:
             await self._server.call("POST", path("keys", "upload"), self._unpublished)
         except Unfit:
@@ -151,6 +166,7 @@ class Keys:
         olm.account.shared = True
         olm.mark_keys_as_published()
         olm.save_account()
+        await self.save()
 
     async def _reachable_devices(self, members: Collection[str]) -> set[tuple[str, str]]:
         request = {"device_keys": {user: [] for user in members}, "timeout": _FEDERATION_MS}
@@ -193,6 +209,7 @@ class Keys:
             session.max_age = min(timedelta(minutes=max(period // 60_000, 1)), session.max_age)
 
     async def _send(self, kind: str, messages: Json) -> None:
+        await self.save()
         await self._server.call("PUT", path("sendToDevice", kind, uuid.uuid4().hex), messages)
 
 

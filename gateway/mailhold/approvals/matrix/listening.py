@@ -66,6 +66,7 @@ class Listener:
             self._cursor = _Cursor(**saved)
         else:
             self._keys.take(sync)
+            await self._keys.save()
             await self._save(_Cursor(sync["next_batch"]))
 
     async def run(self, inbox: Inbox, places: Collection[str]) -> NoReturn:
@@ -123,6 +124,7 @@ class Listener:
         """All requests come first, so that a failure leaves nothing half handed over."""
         before, now = self._cursor, clock.now().timestamp()
         has_keys = self._keys.take(sync)
+        await self._keys.save()
         self._membership.take(sync)
         events, locked = [], dict(before.locked)
         if has_keys or was_behind:

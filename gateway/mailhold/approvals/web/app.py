@@ -25,7 +25,7 @@ from mailhold.approvals.web import (
 )
 from mailhold.approvals.web.guard import Guard
 from mailhold.approvals.web.site import Site
-from mailhold.errors import MailholdError, NotFound, Refused
+from mailhold.errors import MailholdError, NotFound, Refused, discreetly
 
 
 def build_app(site: Site) -> ASGIApp:
@@ -62,7 +62,7 @@ def _explained(error: Exception) -> tuple[int, str]:
         case Refused():
             return 409, str(error)
         case MailholdError():
-            return 503, str(error)
+            return 503, discreetly(error)
         case HTTPException(status_code=404):
             return 404, "There is no such page."
         case HTTPException(status_code=405):

@@ -140,4 +140,5 @@ def _version(draft: Draft, status: Status, thread: Sequence[StoredMail]) -> str:
     newest = thread[-1].ref[:6] if thread else ""
     released = sum(mail.released_by is not None for mail in thread)
     paused = int(bool(status.paused_by))
-    return f"{draft.revision}-{status.mode}-{paused}-{released}-{len(thread)}{newest}"
+    awaited = "w" * any(draft.id in it.process.carries for it in status.processes)
+    return f"{draft.revision}{awaited}-{status.mode}-{paused}-{released}-{len(thread)}{newest}"

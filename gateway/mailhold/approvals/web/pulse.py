@@ -5,6 +5,7 @@ import contextlib
 from collections.abc import AsyncIterator
 
 from mailhold.approvals.playground import Playground
+from mailhold.errors import StoreError
 from mailhold.reviewer import Reviewer
 
 # Changes that come closer together than this are told as one.
@@ -38,6 +39,9 @@ class Pulse:
                     yield "retry: 1000\ndata: changed\n\n" if news else ":\n\n"
                     await asyncio.sleep(_GAP_SECONDS)
                     news = await self._wait(changed, mails)
+            except StoreError:
+                # The page then asks, and is told.
+                yield "retry: 1000\ndata: changed\n\n"
             finally:
                 self._waiting.discard(changed)
 

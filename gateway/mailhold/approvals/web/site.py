@@ -1,7 +1,9 @@
 """What every request of one review page shares, and the two forms of each answer."""
 
 import asyncio
+import hashlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -12,6 +14,8 @@ from mailhold.approvals.playground import Playground
 from mailhold.approvals.web.links import base_url
 from mailhold.approvals.web.pulse import Pulse
 from mailhold.approvals.web.templating import environment
+from mailhold.config import Settings
+from mailhold.errors import StoreError
 from mailhold.reviewer import Reviewer
 
 
@@ -28,7 +32,7 @@ class Site:
         # Not empty where a proxy serves the page below a path.
         self.root = self.url.path
         # Browsers keep cookies by host alone, so two homes would otherwise log each other out.
-        self.cookie_name = f"mailhold-{self.settings.approvals.web.port}"
+        self.cookie_name = f"mailhold-{_name_of(self.settings)}"
         if self.url.scheme == "https":
             # A browser takes such a name only over TLS, and __Host- from no sibling domain.
             self.cookie_name = f"__{'Secure' if self.root else 'Host'}-{self.cookie_name}"
@@ -49,9 +53,22 @@ class Site:
         return RedirectResponse(self.root + path, 303)
 
     async def refusal(self, request: Request, code: int, message: str) -> Response:
+        answer: Response
         if is_from_script(request):
-            return JSONResponse({"message": message}, code)
-        return await self.html("refusal.html", code, message=message, needs_login=code == 401)
+            answer = JSONResponse({"message": message}, code)
+        else:
+            answer = await self.html("refusal.html", code, message=message, needs_login=code == 401)
+        if code == 503:
+            answer.headers["Retry-After"] = str(StoreError.retry_after)
+        return answer
+
+
+def _name_of(settings: Settings) -> str:
+    """The same in all processes that share a database, whatever their ports."""
+    if isinstance(settings.store, Path):
+        return str(settings.approvals.web.port)
+    database = urlsplit(settings.store.reveal()).path
+    return hashlib.sha256(database.encode()).hexdigest()[:8]
 
 
 def is_from_script(request: Request) -> bool:

@@ -40,6 +40,7 @@ def build_app(agents: Agents, door: Http) -> ASGIApp:
     @app.get("/health", tags=["status"])
     async def health() -> dict[str, str]:
         """Needs no token."""
+        agents.require_store()
         return {"protocol_version": "v1", "status": "ok"}
 
     for part in (messages, drafts, events, followups, mail, notifier):

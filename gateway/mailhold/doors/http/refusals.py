@@ -18,6 +18,7 @@ from mailhold.errors import (
     TooLarge,
     TooMany,
     UnknownToken,
+    discreetly,
 )
 
 _MOST_PROBLEMS = 10
@@ -59,7 +60,7 @@ REFUSALS: dict[int | str, dict[str, Any]] = {
         422: "A field is missing, unknown or wrong.",
         429: "Too many requests, or too many drafts held. See Retry-After.",
         502: "The mail server failed.",
-        503: "The store failed.",
+        503: "The store cannot be used just now. See Retry-After.",
     }.items()
 }
 
@@ -87,12 +88,12 @@ def answer_to(error: Exception) -> Response:
             return _said(error.status_code, error.detail, dict(error.headers or {}))
         case MailholdError():
             status = next(status for kind, status in _STATUSES if isinstance(error, kind))
-            return _said(status, str(error), _headers(error))
+            return _said(status, discreetly(error), _headers(error))
     return _said(400, "The request broke off.")
 
 
 def _headers(error: MailholdError) -> dict[str, str]:
-    if isinstance(error, TooMany):
+    if isinstance(error, TooMany | StoreError):
         return {"Retry-After": str(math.ceil(error.retry_after))}
     return {"WWW-Authenticate": "Bearer"} if isinstance(error, UnknownToken) else {}
 

@@ -1,8 +1,11 @@
 """One agent's polls: each looks at its inbox, may wake it, and is recorded."""
 
 import asyncio
+import contextlib
 import hashlib
+import socket
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, NoReturn
 
 import structlog
@@ -30,6 +33,7 @@ class Poller:
         self._url = url
         self._round: asyncio.Task[None] | None = None
         self._work: Round | None = None
+        self._machine = None if isinstance(agents.settings.store, Path) else socket.gethostname()
 
     async def run(self) -> NoReturn:
         try:
@@ -88,6 +92,7 @@ class Poller:
                 agent,
                 Outcome.WOKEN,
                 **{**dealt_with, "running": work and work.running},
+                running_on=self._machine,
                 announced=digest,
                 repeats=repeats + 1,
                 woken_at=clock.now(),
@@ -102,8 +107,12 @@ class Poller:
         # A command that became another user cannot be stopped, and outlasts its time limit.
         if self._work and not self._work.is_over:
             return True
-        if notifier.running and still_runs(*notifier.running):
-            return True
+        if notifier.running:
+            group, until = notifier.running
+            # Another machine's cannot be looked at, so it is given its time.
+            is_elsewhere = notifier.running_on not in (None, self._machine)
+            if clock.now() < until if is_elsewhere else still_runs(group, until):
+                return True
         return await agent.notifier.has_events_in_hand()
 
     async def _watch(self, work: Round, recorded: asyncio.Event) -> None:
@@ -124,8 +133,14 @@ class Poller:
 
     async def _end_round(self) -> None:
         if self._round:
+            was_at_work = not self._round.done()
             await tasks.cancel([self._round])
             self._round = None
+            if was_at_work and self._machine:
+                # The next owner could not tell that it has been stopped.
+                with contextlib.suppress(MailholdError):
+                    if agent := await self._agents.find(self._wake.name):
+                        await agent.notifier.change(lambda old: replace(old, running=None))
 
 
 async def _record(agent: Agent, outcome: Outcome, error: str | None = None, **changes: Any) -> None:

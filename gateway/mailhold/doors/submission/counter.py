@@ -5,7 +5,7 @@ from aiosmtpd.smtp import SMTP, Envelope, Session
 
 from mailhold.agent import Agents, Rights
 from mailhold.doors.submission import replies
-from mailhold.errors import Forbidden, MailholdError, Refused, UnknownToken
+from mailhold.errors import Forbidden, MailholdError, Refused, UnknownToken, discreetly
 from mailhold.message.addresses import checked_address
 from mailhold.message.freeze import address_key
 from mailhold.outbound import limits
@@ -29,7 +29,7 @@ class Counter:
         except UnknownToken:
             agent = None
         except MailholdError as error:
-            return replies.reply("454 4.7.0", str(error))
+            return replies.reply("454 4.7.0", discreetly(error))
         if agent is None or agent.grant.name != name:
             log.warning("the SMTP door refused a login")
             return (

@@ -8,6 +8,7 @@ from mailhold.errors import (
     TooLarge,
     TooMany,
     UnknownToken,
+    discreetly,
 )
 from mailhold.outbound.draft import Draft
 from mailhold.outbound.states import State
@@ -34,7 +35,7 @@ def about(draft: Draft) -> str:
 
 
 def refusal(error: MailholdError) -> str:
-    return reply(next(code for kind, code in _CODES if isinstance(error, kind)), str(error))
+    return reply(next(code for kind, code in _CODES if isinstance(error, kind)), discreetly(error))
 
 
 def reply(code: str, words: str) -> str:

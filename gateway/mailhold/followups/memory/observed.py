@@ -8,7 +8,7 @@ from pathlib import Path
 from mailhold.config.written import UNDECODABLE, read_text
 from mailhold.errors import SettingsError
 from mailhold.followups.memory import MEMORY, PREFERENCES
-from mailhold.followups.memory.files import replacing
+from mailhold.private_files import replacing
 
 HEADING = "## Observed Preferences"
 MOST_OBSERVED, MOST_LOGGED = 20, 1000

@@ -6,6 +6,10 @@ from pathlib import Path
 _TEMPLATES = Path(__file__).with_name("templates")
 
 
+def template_of(path: str) -> bytes | None:
+    return (_TEMPLATES / path).read_bytes() if (_TEMPLATES / path).is_file() else None
+
+
 def write_templates(home: Path) -> None:
     """A page that exists is left as it is."""
     for template in sorted(_TEMPLATES.rglob("*.md")):

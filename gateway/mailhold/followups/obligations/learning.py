@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from mailhold import clock, jobs
+from mailhold.cluster import pages
 from mailhold.config import Settings
 from mailhold.errors import Refused
 from mailhold.followups.loops.people import People
@@ -48,7 +49,8 @@ async def learn(settings: Settings, store: Store) -> Learned:
         corrected, new, last_id = await store.read(_standing_corrections)
         findings = _patterns(corrected, new, settings)
         # The page first: after a crash the same lines are written again, and none is lost.
-        await asyncio.to_thread(_write_down, settings, len(new), findings)
+        async with pages.editing(settings, store, pages.MEMORY):
+            await asyncio.to_thread(_write_down, settings, len(new), findings)
         await store.write(facts.put, SCOPE, {_LEARNED_TO: last_id})
         await store.write_when_quiet(apply_retention, settings)
     return Learned(len(new), [f"{group}: {what}" for group, what in findings.items()])

@@ -8,6 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from mailhold import clock
+from mailhold.cluster import pages
 from mailhold.config import Settings
 from mailhold.config.obligations import LARGEST_SLICE
 from mailhold.errors import Refused
@@ -58,6 +59,7 @@ async def take_slice(
     await collecting.collect_mail(settings, store)
     if settings.archive.retention_days:
         await store.write_when_quiet(collecting.apply_retention, settings)
+    await pages.level(settings, store, pages.MEMORY)
     memory = await asyncio.to_thread(read_memory, settings)
     shown, handed = await store.read(
         _read, settings, judge, memory, Pass(pass_), limit, reviewed_before

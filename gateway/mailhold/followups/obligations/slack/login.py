@@ -10,18 +10,18 @@ from mailhold import clock
 from mailhold.config.obligations import SlackIntake
 from mailhold.config.secret import Secret
 from mailhold.errors import SettingsError
-from mailhold.followups.memory.files import replacing
-from mailhold.followups.obligations.slack import api
+from mailhold.followups.obligations.slack import api, kept
 from mailhold.followups.obligations.slack.failures import NoAccess, SlackFailure, TokenRefused
+from mailhold.private_files import replacing
+from mailhold.store import Store
 
-TOKEN_FILE = "secrets/slack-intake.json"
 _USER_TOKEN = re.compile(r"(xoxe\.)?xoxp-[\w-]+", re.ASCII)
 _RENEW_AHEAD_SECONDS = 600
 
 
 class Login:
-    def __init__(self, home: Path, chosen: SlackIntake) -> None:
-        self._file, self._chosen = home / TOKEN_FILE, chosen
+    def __init__(self, home: Path, chosen: SlackIntake, store: Store) -> None:
+        self._home, self._chosen = home, chosen
         self._token, self._refresh_token = _revealed(chosen.token), _revealed(chosen.refresh_token)
         if not _USER_TOKEN.fullmatch(self._token):
             raise NoAccess(
@@ -31,9 +31,13 @@ class Login:
         # New tokens in the settings take the place of those that came of the old ones.
         self._origin = hashlib.sha256(f"{self._token}\n{self._refresh_token}".encode()).hexdigest()
         self._may_renew = bool(self._refresh_token)
-        if self._may_renew and (kept := self._kept()):
-            self._token, self._refresh_token = kept["access_token"], kept["refresh_token"]
-            if kept["expires_at"] < clock.now().timestamp() + _RENEW_AHEAD_SECONDS:
+        self._slot = None
+        if self._may_renew and store.path is None:
+            kept.take_over(home, store)
+            self._slot = kept.slot_for(home, store, self._origin)
+        if self._may_renew and (last := self._kept()):
+            self._token, self._refresh_token = last["access_token"], last["refresh_token"]
+            if last["expires_at"] < clock.now().timestamp() + _RENEW_AHEAD_SECONDS:
                 self._renew()
 
     def call(self, method: str, **arguments: Any) -> api.Answer:
@@ -46,25 +50,30 @@ class Login:
         return self.call(method, **arguments)
 
     def _kept(self) -> dict[str, Any] | None:
-        try:
-            kept = json.loads(self._file.read_bytes())
-        except (FileNotFoundError, ValueError):
-            return None
-        except OSError as error:
-            raise NoAccess(f"{self._file} cannot be read: {error.strerror}.") from None
-        match kept:
-            case {"access_token": str(), "refresh_token": str(), "expires_at": float() | int()}:
-                return dict(kept) if kept.get("origin") == self._origin else None
-        return None
+        if self._slot:
+            self._slot.recover()
+            return self._slot.read()
+        found = kept.in_file(self._home)
+        return found if found and found["origin"] == self._origin else None
 
     def _renew(self) -> None:
-        """A refresh token works once, so it is spent only with the file for the next one open."""
-        try:
-            with replacing(self._file) as stream:
-                stream.write(json.dumps(self._exchange()).encode())
-        except OSError as error:
-            raise NoAccess(f"{self._file} cannot be written: {error.strerror}.") from None
+        """A refresh token works once, so it is spent only with a place for the next one open."""
+        if self._slot:
+            self._slot.renew(self._unless_renewed)
+        else:
+            file = self._home / kept.TOKEN_FILE
+            try:
+                with replacing(file) as stream:
+                    stream.write(json.dumps(self._exchange()).encode())
+            except OSError as error:
+                raise NoAccess(f"{file} cannot be written: {error.strerror}.") from None
         self._may_renew = False
+
+    def _unless_renewed(self, newest: dict[str, Any] | None) -> dict[str, Any]:
+        if newest is None or newest["access_token"] == self._token:
+            return self._exchange()
+        self._token, self._refresh_token = newest["access_token"], newest["refresh_token"]
+        return newest
 
     def _exchange(self) -> dict[str, Any]:
         answer = api.call(

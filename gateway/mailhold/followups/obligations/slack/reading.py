@@ -43,7 +43,7 @@ class _Round:
 
 
 async def read_slack(home: Path, chosen: SlackIntake, store: Store) -> dict[str, Any]:
-    session = Session(await asyncio.to_thread(Login, home, chosen), chosen.budget)
+    session = Session(await asyncio.to_thread(Login, home, chosen, store), chosen.budget)
     try:
         return await _read(session, chosen, store)
     except _ODD_ANSWER:
