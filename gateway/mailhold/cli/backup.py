@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from mailhold.cli.options import Json
-from mailhold.errors import Refused
 
 _TOKEN_NOTES = {
     True: "still in use when the store was replaced",
@@ -23,12 +22,10 @@ def backup(
     """Copy the store to a file, also while mailhold runs."""
     from mailhold.cli import screen
     from mailhold.config import load_settings
-    from mailhold.store import snapshots
+    from mailhold.operations.backing_up import back_up
 
     settings, file = load_settings(ctx.obj, check_senders=False, reads_only=True), file.absolute()
-    if not (settings.store_path.exists() and settings.store_path.stat().st_size):
-        raise Refused(f"There is no store at {settings.store_path}. Check --home and store.url.")
-    snapshots.take(settings.store_path, file)
+    back_up(settings, file)
     size = file.stat().st_size
     if as_json:
         screen.print_json({"file": str(file), "bytes": size})

@@ -36,6 +36,7 @@ from mailhold.cli import (
     signals,
     skills,
     status,
+    store,
     sync,
     triage,
     unanswered,
@@ -56,7 +57,7 @@ _SECTIONS = {
         "export",
     ),
     "Triage": ("triage",),
-    "Keep safe": ("backup", "restore"),
+    "Keep safe": ("backup", "restore", "store"),
     "Look inside": ("status", "processes", "audit", "config"),
 }
 _HANDLE_SIGNALS = ("run", "demo", "sandbox")
@@ -105,6 +106,7 @@ app.add_typer(drafts.app, name="drafts")
 app.add_typer(unanswered.app, name="unanswered")
 app.add_typer(reviewers.app, name="reviewers")
 app.add_typer(processes.app, name="processes")
+app.add_typer(store.app, name="store")
 app.add_typer(loops.app, name="loops")
 app.add_typer(obligations.app, name="obligations")
 app.add_typer(dossier.app, name="dossier")

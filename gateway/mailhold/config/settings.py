@@ -27,10 +27,10 @@ from mailhold.config.schema import (
 )
 from mailhold.config.secret import MASK, Secret
 from mailhold.config.section import Section
-from mailhold.config.store_url import DatabaseUrl
+from mailhold.config.store_url import DEFAULT_FILE, DatabaseUrl
 from mailhold.config.team import Team
 from mailhold.config.triage import Triage
-from mailhold.errors import NotFound, Refused, SettingsError
+from mailhold.errors import NotFound, SettingsError
 
 
 class Mode(StrEnum):
@@ -66,10 +66,8 @@ class Settings(Section):
 
     @property
     def store_path(self) -> Path:
-        """For what only a file can do."""
-        if not isinstance(self.store, Path):
-            raise Refused("That works only on a SQLite store, and store.url names PostgreSQL.")
-        return self.store
+        """The SQLite file. With PostgreSQL it is the default one, which a copy may have left."""
+        return self.store if isinstance(self.store, Path) else self.home / DEFAULT_FILE
 
     @property
     def zone(self) -> tzinfo:

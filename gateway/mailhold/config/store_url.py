@@ -34,10 +34,6 @@ class DatabaseUrl(Secret):
     def reveal(self) -> str:
         return f"postgresql://{self._parts[0]}"
 
-    @property
-    def has_password(self) -> bool:
-        return MASK in str(self)
-
     def __str__(self) -> str:
         user, password, hosts, database, options = self._parts.groups("")
         login = f"{user}:{MASK}@" if password else user and f"{user}@"

@@ -2,8 +2,11 @@
 
 import asyncio
 import contextlib
+import socket
+from dataclasses import replace
 
 from mailhold import holding
+from mailhold.cluster.roles import Role
 from mailhold.config import Account, Mode, Settings
 from mailhold.doctor import machine
 from mailhold.doctor.chats import check_chats
@@ -17,6 +20,8 @@ from mailhold.doctor.team import check_team
 from mailhold.errors import MailholdError, Refused
 from mailhold.outbound.courier import Courier
 from mailhold.reviewer import Reviewer
+from mailhold.status import Status
+from mailhold.store import Store
 
 __all__ = ["Finding", "Result", "examine"]
 
@@ -49,15 +54,32 @@ async def examine(settings: Settings, *, test_card: bool = False) -> list[Findin
         return [
             mode,
             *check_permissions(settings),
-            await machine.check_store(store),
+            *await machine.check_store(store),
+            *machine.check_processes(status.processes),
             await _audit(reviewer),
-            *(finding for found in accounts for finding in found),
+            *(_by_role(it, store, status) for found in accounts for it in found),
             *chats,
             *await _models(settings),
             *await check_hermes(settings, store),
             *check_listeners(settings, status.running),
             Finding("trust", Result.WARNING, _TRUST),
         ]
+
+
+def _by_role(finding: Finding, store: Store, status: Status) -> Finding:
+    """On PostgreSQL, a machine may be kept from the SMTP server on purpose."""
+    if store.path or (finding.check, finding.result) != ("smtp", Result.FAILED):
+        return finding
+    running = [it.process for it in status.processes if it.process.is_present]
+    hosts = {process.host for process in running if Role.COURIER in process.roles}
+    if hosts and socket.gethostname() not in hosts:
+        detail = (
+            "Only a courier needs SMTP, and none runs on this machine. Run doctor on "
+            f"{', '.join(sorted(hosts))} too. From here: {finding.detail}"
+        )
+        return replace(finding, result=Result.SKIPPED, detail=detail)
+    note = "This matters only on a machine whose process has the role courier."
+    return replace(finding, detail=f"{finding.detail} {note}")
 
 
 async def _audit(reviewer: Reviewer) -> Finding:

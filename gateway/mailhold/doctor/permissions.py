@@ -14,6 +14,7 @@ from mailhold.config import Settings
 from mailhold.config.home import CONFIG_FILE, ENV_FILE, read_settings_file, unread_settings_files
 from mailhold.config.oauth import TOKEN_FOLDER
 from mailhold.config.secret import FileSecret
+from mailhold.config.store_url import DatabaseUrl
 from mailhold.doctor.finding import Finding, Result
 
 _OTHERS_ANYTHING = 0o077
@@ -21,6 +22,7 @@ _OTHERS_WRITE = 0o022
 _SQLITE = b"SQLite format 3\0"
 _WRITTEN_SECRET = re.compile(
     r"""(?m)^[^#\n]*\b(?:password|\w*token|api_key|client_secret|webhook)["']?:[ \t]*[^{\s#]"""
+    r"|(?i:postgres\S*://(?:[^\s/@]*:[^\s/@]+@|\S*password=))"
 )
 
 
@@ -101,6 +103,8 @@ def _secret_files(value: object) -> Iterator[Path]:
     """Wherever in the settings, so that a new kind of secret cannot be forgotten."""
     if isinstance(value, FileSecret):
         yield value.file
+    elif isinstance(value, DatabaseUrl):
+        yield from _secret_files(value.source)
     elif isinstance(value, BaseModel):
         yield from _secret_files([part for _, part in value])
     elif isinstance(value, dict):

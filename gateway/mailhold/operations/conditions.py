@@ -1,13 +1,16 @@
 """What is worth an alert, and the words for it."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from mailhold.cluster.roles import Role
+from mailhold.cluster.standing import missing_roles, standings
 from mailhold.config import Settings
 from mailhold.message.visible import make_visible
 from mailhold.oauth.errors import asks_for_sign_in
+from mailhold.operations import reports
 from mailhold.spans import Span, Text, clip, line, strong, value
 from mailhold.store import Tx, facts, figures, health
 
@@ -52,18 +55,40 @@ def of_disk(settings: Settings, folder: Path) -> Condition:
     )
 
 
-def of_accounts(tx: Tx, settings: Settings) -> list[Condition]:
-    return list(_of_accounts(tx, settings))
+def of_accounts(tx: Tx, settings: Settings, open_ones: Collection[str] = ()) -> list[Condition]:
+    """Those that may be bad, and those that are named, since they were bad before."""
+    return list(_of_accounts(tx, settings, open_ones))
 
 
-def _of_accounts(tx: Tx, settings: Settings) -> Iterator[Condition]:
-    reports = {it.name: it for it in health.everything(tx) if it.kind == health.ACCOUNT}
+def _of_accounts(tx: Tx, settings: Settings, open_ones: Collection[str]) -> Iterator[Condition]:
+    reported = reports.current(tx, settings)
     is_paused = facts.paused_by(tx) is not None
+    errors, in_doubt = figures.sending_errors(tx), figures.accounts_with_unknown(tx)
+    troubled = {it.name for it in reported.values() if not it.ok} | {*errors, *in_doubt}
+    troubled |= {name.partition(":")[2] for name in open_ones}
     for account in settings.accounts:
-        if account.mailbox:
-            yield _reading(settings, account.name, reports.get(account.name))
-        yield _sending(settings, account.name, figures.sending_error(tx, account.name), is_paused)
-        yield _unknown(tx, account.name)
+        if account.name in troubled:
+            if account.mailbox:
+                yield _reading(settings, account.name, reported.get((health.ACCOUNT, account.name)))
+            yield _sending(settings, account.name, errors.get(account.name), is_paused)
+            yield _unknown(account.name, account.name in in_doubt)
+    if everyone := standings(tx):
+        yield _courier(settings, is_missing=Role.COURIER in missing_roles(everyone))
+
+
+def _courier(settings: Settings, *, is_missing: bool) -> Condition:
+    return Condition(
+        "courier",
+        None,
+        is_bad=is_missing,
+        alarm=(
+            *line("🚨 ", strong("No process has the role courier.")),
+            *line("Approved mail waits until one is started."),
+        ),
+        all_clear=line("✅ ", strong("A courier is running again.")),
+        patience=_patience(settings),
+        steadying=min(_patience(settings), _LONGEST_STEADYING),
+    )
 
 
 def _reading(settings: Settings, account: str, report: health.Health | None) -> Condition:
@@ -101,11 +126,11 @@ def _sending(settings: Settings, account: str, error: str | None, is_paused: boo
     )
 
 
-def _unknown(tx: Tx, account: str) -> Condition:
+def _unknown(account: str, is_in_doubt: bool) -> Condition:
     return Condition(
         f"unknown:{account}",
         account,
-        is_bad=figures.has_unknown(tx, account),
+        is_bad=is_in_doubt,
         # Each such draft is announced at its card, where it can be settled.
         alarm=(),
         all_clear=line("✅ ", strong("No mail is in doubt any more: "), value(account)),

@@ -11,10 +11,12 @@ from prometheus_client import CollectorRegistry, Metric, ProcessCollector, gener
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
 from mailhold import clock
+from mailhold.cluster.roles import Role
 from mailhold.config import Mode, Settings
 from mailhold.errors import StoreError
+from mailhold.operations import reports
 from mailhold.outbound.states import State
-from mailhold.store import Store, Tx, claims, drafts, facts, figures, health
+from mailhold.store import Store, Tx, claims, drafts, facts, figures, health, processes
 
 
 class Metrics:
@@ -64,6 +66,10 @@ class Metrics:
         yield _gauge("oldest_held_seconds", "How long the oldest held draft has waited.", waited)
         yield from self._traffic(tx, counts)
         yield from self._health(tx)
+        if everyone := processes.listing(tx):
+            played = Counter(role for it in everyone if it.is_present for role in it.roles)
+            by_role = {role: played[role] for role in Role}
+            yield _gauges("processes", "Running processes that have the role.", "role", by_role)
         backlog = GaugeMetricFamily(
             "mailhold_feed_backlog", "Events that an agent has not finished.", labels=_BY_AGENT
         )
@@ -88,7 +94,7 @@ class Metrics:
             )
 
     def _health(self, tx: Tx) -> Iterator[Metric]:
-        well = {(report.kind, report.name): report.ok for report in health.everything(tx)}
+        well = {key: report.ok for key, report in reports.current(tx, self._settings).items()}
         watched = [account.name for account in self._settings.accounts if account.mailbox]
         for kind, names in (
             (health.ACCOUNT, watched),

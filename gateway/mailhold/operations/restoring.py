@@ -4,7 +4,7 @@ import contextlib
 import os
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mailhold import clock
@@ -19,6 +19,7 @@ from mailhold.store import (
     Tx,
     agents,
     audit,
+    copying,
     drafts,
     facts,
     health,
@@ -29,6 +30,7 @@ from mailhold.store import (
     restores,
     snapshots,
 )
+from mailhold.store.postgres import backups
 from mailhold.store.replacing import Replaced
 from mailhold.store.restores import Restore
 
@@ -47,10 +49,37 @@ class Outcome:
 def restore(settings: Settings, file: Path, by: str) -> Outcome:
     """All is done to a copy, which takes the store's place as the last step."""
     make_home(settings.home)
-    settings.store_path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    path = Path(os.path.realpath(settings.store_path))
     if file.exists() and not file.is_file():
         raise Refused(f"{file} is not a file. Name one that `mailhold backup` wrote.")
+    if isinstance(settings.store, Path):
+        return _restore_file(settings, file, by)
+    with tempfile.TemporaryDirectory(dir=settings.home, prefix=".mailhold-restore-") as folder:
+        snapshots.unpack(file, prepared := Path(folder, settings.store_path.name))
+        with (
+            contextlib.closing(Store(prepared, keeps_old_format=False)) as backup,
+            contextlib.closing(Store(settings.store)) as store,
+        ):
+            return store.write_now(_restore_database, settings, backup, by)
+
+
+def _restore_database(tx: Tx, settings: Settings, backup: Store, by: str) -> Outcome:
+    backups.require_unused(tx)
+    verdict, kept, old = backup.read_now(audit.verify), None, None
+    if not copying.is_blank(tx):
+        backups.take(tx, kept := replacing.free_name(settings.store_path))
+        old = replacing.read_replaced(kept, (verdict.entries, verdict.head))
+    if old:
+        # The database may itself have been set back, by pg_restore or by a replica's promotion.
+        is_holding = old.is_holding or settings.switch is None
+        old = replace(old, continues_backup=False, is_holding=is_holding)
+    unknown, tokens = backup.write_now(_make_safe, settings, old, by)
+    backup.read_now(copying.copy, tx)
+    return Outcome(unknown, tokens, verdict.problem, kept)
+
+
+def _restore_file(settings: Settings, file: Path, by: str) -> Outcome:
+    settings.store_path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    path = Path(os.path.realpath(settings.store_path))
     if file.exists() and path.exists() and file.samefile(path):
         raise Refused(f"{file} is the store itself. Name a file that `mailhold backup` wrote.")
     with (

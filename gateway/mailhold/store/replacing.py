@@ -14,6 +14,7 @@ from mailhold.errors import Refused
 from mailhold.store import facts, restores, snapshots
 from mailhold.store.backend import Tx
 from mailhold.store.restores import Restore
+from mailhold.store.sqlite import retirement
 from mailhold.store.tables import agents, audit, drafts, idempotency_keys
 
 
@@ -61,7 +62,7 @@ def read_replaced(store: Path, backup_head: tuple[int, str]) -> Replaced | None:
 
 def swap(store: Path, prepared: Path) -> Path | None:
     """Returns where the old store is kept. There is a store at its path at every moment."""
-    kept, log = _free_name(store), snapshots.log_of(store)
+    kept, log = free_name(store), snapshots.log_of(store)
     has_store = store.exists()
     if has_store:
         try:
@@ -83,9 +84,10 @@ def swap(store: Path, prepared: Path) -> Path | None:
 def _read(tx: Tx, seq: int, head: str) -> Replaced:
     keys = {restores.key_name(row.agent, row.key) for row in tx.execute(select(idempotency_keys))}
     states = tx.execute(select(*drafts.c["id", "state", "error"])).all()
+    has_its_head = tx.scalar(select(audit.c.hash).where(audit.c.seq == seq)) == head
     return Replaced(
         is_holding=facts.is_holding(tx),
-        continues_backup=tx.scalar(select(audit.c.hash).where(audit.c.seq == seq)) == head,
+        continues_backup=has_its_head and retirement.of(tx) is None,
         keys=frozenset(keys | restores.forgotten_keys(tx)),
         token_hashes=frozenset(tx.scalars(select(agents.c.token_hash))),
         gone_out=frozenset(key for key, *known in states if restores.suggests_leaving(*known)),
@@ -94,7 +96,7 @@ def _read(tx: Tx, seq: int, head: str) -> Replaced:
     )
 
 
-def _free_name(store: Path) -> Path:
+def free_name(store: Path) -> Path:
     name = f"{store.name}.replaced-{clock.now():%Y%m%d-%H%M%S}"
     ends = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
     return next(path for end in ends if not (path := store.with_name(name + end)).exists())

@@ -20,14 +20,27 @@ _SPARE_BYTES = 16 * 2**20
 
 
 def take(store: Path, target: Path) -> None:
-    """`target` ends up a checked backup that only its owner reads, or stays as it was."""
+    with writing(target, store) as partial:
+        require_room(store, partial.parent)
+        with _opened(store, "mode=rw") as source:
+            _copy(source, partial)
+
+
+@contextlib.contextmanager
+def writing(target: Path, store: Path | str) -> Iterator[Path]:
+    """Gives an empty file to fill from that store, which is a file or else a name.
+
+    `target` ends up a checked backup that only its owner reads, or stays as it was.
+    """
     target = Path(os.path.realpath(target))
     try:
-        _require_replaceable(store, target)
-        require_room(store, target.parent)
+        if isinstance(store, Path):
+            _require_apart(store, target)
+        _require_replaceable(target)
         with _beside(target) as partial:
-            with _opened(store, "mode=rw") as source:
-                _copy(source, partial)
+            yield partial
+            with _opened(partial, "mode=rw") as copy:
+                copy.execute("PRAGMA journal_mode=DELETE")
             if not _is_sound(partial):
                 raise StoreError(
                     f"The store {store} is damaged, so no backup was made. Keep your older "
@@ -43,19 +56,24 @@ def take(store: Path, target: Path) -> None:
         ) from None
 
 
+def is_backup(file: Path) -> bool:
+    """Not for a store that this process has open: closing its file would drop SQLite's locks."""
+    return _header(file)[_MARK_AT:].startswith(_MARK)
+
+
 def unpack(file: Path, target: Path) -> None:
     """Make a store of a backup, or of a store that was set aside. `file` is only read."""
     try:
         header = _header(file)
         if not header.startswith(_SQLITE):
             raise _foreign(file)
-        is_backup = header[_MARK_AT:].startswith(_MARK)
-        has_log = not is_backup and log_of(file).exists()
+        is_sealed = is_backup(file)
+        has_log = not is_sealed and log_of(file).exists()
         with _opened(file, "mode=ro" if has_log else "immutable=1") as source:
             if (version := version_of(source)) is None or not _has_table(source, "draft_bytes"):
                 raise _foreign(file)
             schema.refuse_newer(version, f"{file}")
-            if is_backup and not header[_CHECKSUM_AT:].startswith(_checksum(file)):
+            if is_sealed and not header[_CHECKSUM_AT:].startswith(_checksum(file)):
                 raise _damaged(file, "its checksum is wrong")
             require_room(file, target.parent)
             os.close(os.open(target, os.O_CREAT | os.O_EXCL, 0o600))
@@ -109,16 +127,19 @@ def sync_folder(folder: Path) -> None:
         os.close(descriptor)
 
 
-def _require_replaceable(store: Path, target: Path) -> None:
+def _require_apart(store: Path, target: Path) -> None:
     store = Path(os.path.realpath(store))
     own = {store.name + end for end in ("", "-wal", "-shm", "-journal")}
     is_own = target.parent == store.parent and (target.name in own or target.suffix == ".lock")
     # Before it is opened: closing the store's file would drop SQLite's locks on it.
     if is_own or (target.exists() and target.samefile(store)):
         raise Refused(f"{target} is the store itself, or part of it. Name another file.")
+
+
+def _require_replaceable(target: Path) -> None:
     if target.exists() and not target.is_file():
         raise Refused(f"{target} is not a file. Name one, such as mailhold.backup.")
-    if target.exists() and (header := _header(target)) and not header[_MARK_AT:].startswith(_MARK):
+    if target.exists() and target.stat().st_size and not is_backup(target):
         raise Refused(f"{target} is there already and is no backup. Name another file.")
 
 
@@ -129,7 +150,7 @@ def _beside(target: Path) -> Iterator[Path]:
     try:
         yield Path(name)
     finally:
-        for end in ("", "-wal", "-shm", "-journal"):
+        for end in ("", "-wal", "-shm", "-journal", ".upgrade.lock"):
             Path(name + end).unlink(missing_ok=True)
 
 

@@ -13,6 +13,7 @@ import structlog
 
 from mailhold.errors import StoreError
 from mailhold.store.leases import Lease
+from mailhold.store.postgres.advice import fix_for
 from mailhold.store.postgres.connections import SILENCE_SECONDS, Connection, Connector
 
 log = structlog.get_logger()
@@ -132,6 +133,11 @@ def unusable(connector: Connector, error: BaseException) -> StoreError:
         return error
     # Only the first line: the details may quote a row.
     cause = " ".join(str(error).partition("\n")[0].split()).rstrip(".")
+    if fix := fix_for(cause):
+        return StoreError(
+            f"The database {connector.url} cannot be used: {cause}. Nothing is sent or stored "
+            f"until it can. {fix}"
+        )
     if isinstance(error, psycopg.OperationalError):
         return StoreError(
             f"The database {connector.url} cannot be used: {cause}. Nothing is sent or stored "

@@ -15,6 +15,7 @@ from sqlalchemy.exc import DatabaseError, IntegrityError
 from mailhold.errors import MailholdError, StoreError
 from mailhold.store import locks, schema, snapshots
 from mailhold.store.backend import BUSY_SECONDS, T, Tx
+from mailhold.store.sqlite import retirement
 
 # How soon another process's approval is noticed.
 POLL_SECONDS = 0.1
@@ -53,6 +54,7 @@ class File:
         with self._connection() as tx:
             driver = _driver(tx)
             driver.execute("BEGIN IMMEDIATE")
+            retirement.refuse_writing(tx)
             before = driver.total_changes
             result = change(tx)
             driver.commit()
