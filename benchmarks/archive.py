@@ -18,6 +18,7 @@ from mailhold.inbound.fetch import Fetcher
 from mailhold.inbound.sync import Sync
 from tests.support.dovecot import Dovecot, Mailbox
 from tests.support.mails import mail
+from tests.support.postgres import Postgres
 from tests.support.rig import COMMAND, Home, account_entry
 from tests.support.smtp import SmtpSink
 from tests.support.waiting import eventually, until
@@ -52,12 +53,27 @@ def fill(dovecot, count, days=365):
     return mailbox, size / 2**20
 
 
+def megabytes_stored(home):
+    if home.store.path:
+        return megabytes_in(home.path)
+    return home.tamper("SELECT pg_database_size(current_database())")[0][0] / 2**20
+
+
+@contextlib.contextmanager
+def store_url(on_postgres):
+    if on_postgres:
+        with Postgres(durable=True) as server:
+            yield server.url(server.new_database())
+    else:
+        yield None
+
+
 def first_sync(home, count, raw_megabytes, peer):
     print("First sync, until all is searchable")
     began = time.perf_counter()
     process = subprocess.Popen([*COMMAND, "--home", home.path, "sync", "--all"])
     peak = peak_megabytes(process)
-    ours, disk = time.perf_counter() - began, megabytes_in(home.path)
+    ours, disk = time.perf_counter() - began, megabytes_stored(home)
     assert home.tamper("SELECT count(*) FROM messages") == [(count,)]
     print(f"  mailhold {ours:.1f} s, at most {peak:.0f} MB in all processes")
     print(f"  its store: {disk:,.0f} MB, {disk / raw_megabytes:.0%} of the raw mail", flush=True)
@@ -100,12 +116,13 @@ async def searching(home, peer):
     show("`mailhold search`, whole process", timed(lambda: home.cli("search", "invoice"), 7))
 
 
-async def during_backfill(dovecot, smtp, mailbox):
+async def during_backfill(dovecot, smtp, mailbox, url):
     """The backfill is let run at full speed, which is the worst case."""
     print("New mail and approvals during a backfill")
     unlimited = {"backfill_bytes_per_second": "1000 MB"}
+    store = {"store": {"url": url}} if url else {}
     with contenders.mailhold(
-        dovecot, smtp, dovecot.imaps_port, mailbox=mailbox, archive=unlimited
+        dovecot, smtp, dovecot.imaps_port, mailbox=mailbox, archive=unlimited, **store
     ) as ours:
 
         def is_filling():
@@ -140,18 +157,23 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=20_000, help="mails in the mailbox")
     parser.add_argument("--alone", action="store_true", help="no peer, and no backfill test")
+    parser.add_argument("--postgresql", action="store_true", help="store in a private PostgreSQL")
     options = parser.parse_args()
     with Dovecot() as dovecot, SmtpSink() as smtp, tempfile.TemporaryDirectory() as folder:
         mailbox, raw_megabytes = fill(dovecot, options.count)
         peer = None if options.alone else Peer(dovecot, mailbox.address, Path(folder))
         account = account_entry(mailbox.address, dovecot.imap_port, smtp)
         account["imap"]["security"] = "none"
-        with contextlib.closing(Home(Path(folder, "home"), account)) as home:
+        with (
+            store_url(options.postgresql) as url,
+            contextlib.closing(Home(Path(folder, "home"), account, url)) as home,
+        ):
             first_sync(home, options.count, raw_megabytes, peer)
             asyncio.run(nothing_new(home, peer))
             asyncio.run(searching(home, peer))
         if not options.alone:
-            asyncio.run(during_backfill(dovecot, smtp, mailbox))
+            with store_url(options.postgresql) as url:
+                asyncio.run(during_backfill(dovecot, smtp, mailbox, url))
 
 
 if __name__ == "__main__":

@@ -29,6 +29,7 @@ def add_sales(home):
     home.configure()
 
 
+@pytest.mark.both_stores
 def test_words_phrases_and_how_they_combine(home):
     put(
         home,
@@ -73,6 +74,7 @@ def test_words_phrases_and_how_they_combine(home):
     assert page(home, 'Café, "red fox" -blue from:pat invo*').words == ("Café", "red fox", "invo")
 
 
+@pytest.mark.both_stores
 def test_people_are_found_by_address_domain_local_part_and_name(home):
     sam = Mailbox("sam@mail.shop.test", "Sam Müller")
     put(
@@ -104,6 +106,7 @@ def test_people_are_found_by_address_domain_local_part_and_name(home):
     )
 
 
+@pytest.mark.both_stores
 def test_filters_work_alone_negated_and_among_words(home):
     add_sales(home)
     home.receive(mail("fox", subject="1"))
@@ -136,6 +139,7 @@ def test_filters_work_alone_negated_and_among_words(home):
     )
 
 
+@pytest.mark.both_stores
 def test_days_are_those_of_the_configured_time_zone(home):
     home.configure(timezone="Asia/Tokyo")
     midnight = datetime(2020, 1, 30, 15, tzinfo=UTC)
@@ -171,6 +175,7 @@ def test_an_operator_that_only_gmail_has_is_noted(home):
     assert page(home, '"size:large" subject:list:all 10:30').notes == ()
 
 
+@pytest.mark.both_stores
 def test_words_are_found_in_any_script(home):
     cases = [
         ("Le CAFÉ—crème", ["cafe", "Crème", unicodedata.normalize("NFD", "café")], ["caf"]),
@@ -196,6 +201,7 @@ def test_the_terms_of_stored_mail_never_change():
     assert hashlib.sha256(made_now.encode()).hexdigest()[:16] == "598f194eea5e556d"
 
 
+@pytest.mark.both_stores
 def test_text_that_retention_removes_leaves_nothing_in_the_index(home):
     put(home, made("Kept", "Zürich 北京"))
     assert home.store.write_now(retention.remove_text, datetime(2100, 1, 1, tzinfo=UTC)) == 1
@@ -227,6 +233,7 @@ def test_nothing_typed_is_an_error_and_the_index_agrees_with_the_recheck(home):
         assert found(home, query) == found(home, query, scope=Scope(["support"])), query
 
 
+@pytest.mark.both_stores
 def test_a_huge_query_is_cut_and_says_so(home):
     put(home, made("a", "fox"))
     many = [f"w{n}" for n in range(10_000)]

@@ -3,13 +3,20 @@
 import subprocess
 from datetime import UTC, datetime
 
+import pytest
+
 from mailhold.inbound import keeping
 from mailhold.store import drafts
+from tests.support.archive import found
 from tests.support.mails import mail
 from tests.support.syncing import aged, days_ago
 
 
 def is_on_disk(home, word):
+    """On PostgreSQL only rows count. What its files keep is for its administrator to clear."""
+    if home.store.path is None:
+        rows = "SELECT search::text FROM search UNION ALL SELECT messages::text FROM messages"
+        return any(word in row for (row,) in home.tamper(rows))
     # Through another process: closing the file in this one would drop SQLite's locks on it.
     files = home.path.glob("mailhold.db*")
     return subprocess.run(["grep", "-qa", word, *files], check=False).returncode == 0
@@ -66,6 +73,7 @@ async def test_an_exclusion_removes_nothing_that_was_stored_before(archive, seed
     assert archive.stored() == ["before"]
 
 
+@pytest.mark.both_stores
 async def test_text_stays_until_a_retention_period_takes_it_off_the_disk(archive, seed):
     home = archive.home
     seed("INBOX", aged("old", 4000, "zanzibar " * 3000), aged("young", 29, "kilimanjaro"))
@@ -75,8 +83,7 @@ async def test_text_stays_until_a_retention_period_takes_it_off_the_disk(archive
     await archive.sync()
     assert not is_on_disk(home, "anzibar") and is_on_disk(home, "kilimanjaro")
     assert "archive.retention_days" in archive.mail("old").message.problem
-    hits = "SELECT count(*) FROM search WHERE search MATCH ?"
-    assert [home.tamper(hits, word)[0][0] for word in ("zanzibar", "old")] == [0, 1]
+    assert [found(home, word) for word in ("zanzibar", "old")] == [[], ["old"]]
 
 
 async def test_text_past_the_period_is_not_stored_in_the_first_place(home):

@@ -1,6 +1,8 @@
 import base64
 from functools import partial
 
+import pytest
+
 from mailhold.message.model import File
 from tests.support.mails import mail
 from tests.warnings.judging import PAT, judge, misjudged
@@ -15,6 +17,7 @@ STOCK = (
 )
 
 
+@pytest.mark.both_stores
 def test_a_passage_from_another_thread_is_found_wherever_and_however_it_is_put(home):
     source = home.receive(mail(f"Hi,\n{DEAL}\nKim", sender="kim@board.test", subject="Plans"))
     parent = home.receive(mail())
@@ -107,6 +110,7 @@ def test_an_encoded_passage_may_be_quoted_but_is_no_cover_for_another(home):
     assert "hidden-content" in judge(home, f"Here\n\n{ours}", parent)
 
 
+@pytest.mark.both_stores
 def test_a_link_is_known_from_the_thread_the_parties_or_our_own_earlier_words(home):
     earlier = "See https://manual.test/a\n> try https://quoted.test/a"
     home.receive(mail(earlier, sender=home.address, to="sam@else.test"), in_sent=True)

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.mails import mail
 from tests.warnings.judging import PAT, judge, misjudged
 
@@ -30,6 +32,7 @@ def test_a_parent_that_steers_the_agent_is_pointed_out(home):
     assert list(judge(home, parent=parent)) == ["flagged-parent"]
 
 
+@pytest.mark.both_stores
 def test_a_recipient_is_new_until_the_account_has_written_to_them(home):
     home.receive(mail(sender="sam@else.test", headers={"Cc": PAT}))
     home.receive(mail(sender=home.address, to=PAT))
@@ -69,6 +72,7 @@ def test_a_domain_that_passes_for_a_known_one_is_told_from_a_different_one(home)
     )
 
 
+@pytest.mark.both_stores
 def test_a_domain_is_known_from_the_moment_it_is_written_to(home):
     write_to(home, PAT)
     assert "lookalike-domain" not in judge(home, to="a@n0rthwind.com")

@@ -64,6 +64,7 @@ async def test_machines_older_mail_and_the_drafts_own_copy_do_not_count(home):
     assert (await home.approve(draft)).state == "approved"
 
 
+@pytest.mark.both_stores
 async def test_another_answer_counts_once_approved_and_marks_the_rest_once_sent(home, parent):
     one, two, three = [await home.hold(text, reply_to=parent) for text in ("A", "B", "C")]
     await home.approve(one)

@@ -5,6 +5,7 @@ positions or weights, and their limits do not matter. Lexemes are written out, a
 dictionary. Terms hold no ASCII sign, so none is syntax or can be taken for a lexeme made up here.
 """
 
+import re
 from collections.abc import Iterable, Mapping
 
 from mailhold.message.criteria import AllOf, AnyOf, Criterion, Not, Phrase, Tagged
@@ -13,10 +14,15 @@ from mailhold.message.terms import Field
 # In characters. A lexeme may have 2 kB.
 LONGEST = 200
 # A tsvector may have 1 MB, and the connection's escapes can double a text.
-MOST_BYTES = 500_000
+_MOST_BYTES = 500_000
+# Tags, the terms of a header, and words. Like the terms themselves, this must never change.
+_KEPT = re.compile(r"[§/]|[^0-9]{1,24}\Z")
 
-# The one lexeme of a mail that has too many. Such a mail is a candidate in every search.
-_TOO_MANY = "'!'"
+# A mail with too many terms is mostly a log or a dump. It keeps its words and tags, and gets this,
+# which makes it a candidate wherever something else is sought.
+_WORDS_ONLY = "'#'"
+# The one lexeme of a mail that still has too many. It is a candidate in every search.
+_UNLISTED = "'!'"
 # Every other mail has this. Without it, a negation would read the whole index.
 _LISTED = "'*'"
 
@@ -31,14 +37,21 @@ def vector_of(lines: Mapping[Field, str], tags: Iterable[str]) -> str:
     lexemes.discard("")
     if max(map(len, lexemes)) > LONGEST:
         lexemes = {lexeme[:LONGEST] for lexeme in lexemes}
-    listed = "' '".join(lexemes)
-    return _TOO_MANY if len(listed.encode()) > MOST_BYTES else f"{_LISTED} '{listed}'"
+    if listed := _listed(lexemes):
+        return listed
+    listed = _listed(filter(_KEPT.match, lexemes))
+    return f"{_WORDS_ONLY} {listed}" if listed else _UNLISTED
 
 
 def query_for(wanted: Criterion) -> str | None:
     """None if the index can rule out no mail."""
     query = _query(wanted, is_negated=False)
-    return query and f"{query} | {_TOO_MANY}"
+    return query and f"{query} | {_UNLISTED}"
+
+
+def _listed(lexemes: Iterable[str]) -> str | None:
+    quoted = "' '".join(lexemes)
+    return f"{_LISTED} '{quoted}'" if len(quoted.encode()) <= _MOST_BYTES else None
 
 
 def _query(wanted: Criterion, *, is_negated: bool) -> str | None:
@@ -53,23 +66,27 @@ def _query(wanted: Criterion, *, is_negated: bool) -> str | None:
         case Tagged(tag):
             return _query(Phrase((tag,)), is_negated=is_negated)
         case Phrase(terms) if terms:
-            query, is_exact = _phrase(wanted)
-            if not is_negated:
-                return query
-            return f"({_LISTED} & !{query})" if is_exact else None
+            return _without(wanted) if is_negated else _with(wanted)
     return None
 
 
-def _phrase(phrase: Phrase) -> tuple[str | None, bool]:
-    """Also says whether each mail that has these lexemes has the phrase."""
-    is_exact = len(phrase.terms) == 1 and Field.BODY not in phrase.fields
+def _with(phrase: Phrase) -> str | None:
     choices = []
     for field in phrase.fields or (Field.BODY,):
-        lexemes = [_in_field(field, term) for term in phrase.terms]
-        is_exact &= len(lexemes[0]) < LONGEST
-        quoted = " & ".join(f"'{lexeme[:LONGEST]}'" for lexeme in lexemes)
-        choices.append(f"({quoted}{':*' * phrase.is_prefix})")
-    return _joined("|", choices), is_exact
+        lexemes = [_in_field(field, term)[:LONGEST] for term in phrase.terms]
+        start = lexemes.pop() if phrase.is_prefix else None
+        needed = [f"'{it}'" if _KEPT.match(it) else f"('{it}' | {_WORDS_ONLY})" for it in lexemes]
+        needed += [f"('{start}':* | {_WORDS_ONLY})"] if start else []
+        choices.append(f"({' & '.join(needed)})")
+    return _joined("|", choices)
+
+
+def _without(phrase: Phrase) -> str | None:
+    """Only where a lexeme proves that a mail has the phrase."""
+    lexemes = [_in_field(field, phrase.terms[0]) for field in phrase.fields or (Field.BODY,)]
+    if len(phrase.terms) > 1 or Field.BODY in phrase.fields or max(map(len, lexemes)) >= LONGEST:
+        return None
+    return _joined("&", [_LISTED, *(f"!'{it}'{':*' * phrase.is_prefix}" for it in lexemes)])
 
 
 def _in_field(field: Field, term: str) -> str:
