@@ -1,7 +1,6 @@
 """The durable feed, for an agent in another process. An event stays until it is acknowledged."""
 
 import asyncio
-import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -13,7 +12,7 @@ from mailhold.agent.view import View
 from mailhold.errors import MailholdError, UnknownToken
 from mailhold.inbound.feed import Hopeless, record_failure
 from mailhold.outbound.states import State
-from mailhold.store import Tx, agents, drafts, events, feedback
+from mailhold.store import Tx, agents, drafts, events, feedback, lookout, marks
 from mailhold.store.agents import Rights
 from mailhold.store.events import ERRANDS, Delivery, EventKind
 from mailhold.store.remarks import Remark
@@ -74,15 +73,18 @@ class Events:
         await self._listen(with_feedback)
         if restart:
             await self._store.write(events.release, self._name, crashed=True)
-        give_up_at = asyncio.get_running_loop().time() + wait
-        with self._store.changes.listen() as changed:
+        loop = asyncio.get_running_loop()
+        give_up_at = loop.time() + wait
+        with lookout.posted(self._store, marks.of_feeds, self._name) as post:
             while True:
-                taken, next_due = await self._store.write(self._take, limit, with_feedback)
-                if taken or asyncio.get_running_loop().time() >= give_up_at:
-                    return taken
-                with contextlib.suppress(TimeoutError):
-                    async with asyncio.timeout_at(give_up_at):
-                        await tasks.wait(changed, clock.seconds_until(next_due))
+                mark, next_due, has_work = await self._store.read(self._look, with_feedback)
+                if has_work and (got := await self._store.write(self._take, limit, with_feedback)):
+                    return got
+                if (left := give_up_at - loop.time()) <= 0:
+                    return []
+                if (seconds := clock.seconds_until(next_due)) is not None:
+                    left = min(left, seconds, tasks.LONGEST_WAIT)
+                await post.wait(mark, left)
 
     async def acknowledge(self, event_id: int, note: str | None = None) -> None:
         """The note goes on the event's held drafts, or beside the mail if it has none."""
@@ -113,7 +115,18 @@ class Events:
         since = max(self._view.grant.created_at, clock.now() - _LOOK_BACK)
         events.register(tx, self._name, self._view.grant.accounts, since)
 
-    def _take(self, tx: Tx, limit: int, with_feedback: bool) -> tuple[list[Event], datetime | None]:
+    def _look(self, tx: Tx, with_feedback: bool) -> tuple[object, datetime | None, bool]:
+        """Writes take turns over all processes, so one is made only when there is work."""
+        self._require_current(tx)
+        mark = marks.of_feeds(tx, [self._name])[self._name]
+        if mark.owed is None:
+            return mark, None, False
+        # In this order, so that nothing falls due unseen in between.
+        next_due = events.next_due(tx, self._name)
+        has_due = events.has_due(tx, self._name, only_mail=not with_feedback)
+        return mark, next_due, has_due or bool(events.overdue(tx, self._name))
+
+    def _take(self, tx: Tx, limit: int, with_feedback: bool) -> list[Event]:
         self._require_current(tx)
         seconds = self._view.settings.handler.timeout_seconds
         late = Hopeless(f"The agent took over {seconds:g} s (handler.timeout_seconds).")
@@ -122,7 +135,7 @@ class Events:
         taken = events.take(
             tx, self._name, limit, clock.after(seconds), only_mail=not with_feedback
         )
-        return self._events(tx, taken, with_feedback), events.next_due(tx, self._name)
+        return self._events(tx, taken, with_feedback)
 
     def _require_current(self, tx: Tx) -> None:
         if agents.named(tx, self._name) != self._view.grant:

@@ -78,13 +78,14 @@ class Connection(aioimaplib.IMAP4ClientProtocol):  # type: ignore[misc]
         finally:
             self._turn.release()
 
-    async def idle_for(self, seconds: float) -> None:
-        """IDLE until there is new mail, the time is up or another command wants its turn."""
+    async def idle_for(self, seconds: float) -> bool:
+        """IDLE until the time is up, another command wants its turn, or there is new mail: True."""
         self._raise_failure()
         if not self.new_mail:
             self._idle_seconds = seconds
             await self.run("IDLE")
-        self.new_mail = False
+        has_news, self.new_mail = self.new_mail, False
+        return has_news
 
     async def start_tls(self, context: ssl.SSLContext, host: str) -> None:
         await self.run("STARTTLS")

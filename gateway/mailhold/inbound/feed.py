@@ -61,13 +61,27 @@ class Feed:
         with self._store.changes.listen() as changed:
             while True:
                 results = self._results[:]
-                turn = partial(self._store.write, self._turn, results, set(self._running), count())
-                taken, next_due = await tasks.until_stored(turn)
+                taken, next_due = await self._next(results)
                 del self._results[: len(results)]
                 for delivery in taken:
                     work = self._deliver(delivery, changed)
                     self._running[delivery.event_id] = asyncio.create_task(work)
                 await tasks.wait(changed, clock.seconds_until(next_due))
+
+    async def _next(self, results: Sequence[_Result]) -> tuple[list[Delivery], datetime | None]:
+        """Reads first: most changes leave nothing to do here, and writes take turns."""
+        in_hand = set(self._running)
+        if not results:
+            has_room = len(in_hand) < self._concurrency
+            look = partial(self._store.read, self._look, has_room)
+            next_due, has_work = await tasks.until_stored(look)
+            if not has_work:
+                return [], next_due
+        turn = partial(self._store.write, self._turn, results, in_hand, count())
+        return await tasks.until_stored(turn)
+
+    def _look(self, tx: Tx, has_room: bool) -> tuple[datetime | None, bool]:
+        return events.next_due(tx, self._consumer), has_room and events.has_due(tx, self._consumer)
 
     async def _deliver(self, delivery: Delivery, changed: asyncio.Event) -> None:
         try:

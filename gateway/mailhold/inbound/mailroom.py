@@ -9,8 +9,10 @@ import structlog
 from mailhold import tasks
 from mailhold.cluster.duty import Duty, Kind
 from mailhold.config import Access, Account, Settings
-from mailhold.inbound import keeping
+from mailhold.inbound import keeping, open_files
 from mailhold.inbound.feed import Feed
+from mailhold.inbound.rounds import Rounds
+from mailhold.inbound.turns import Turns
 from mailhold.inbound.watch import Watcher
 from mailhold.organize import upkeep
 from mailhold.store import Store, Tx, events, feedback
@@ -32,6 +34,7 @@ class Mailroom:
         self._store = store
         self._consumer: tuple[str, Consumer] | None = None
         self._watchers: set[Watcher] = set()
+        self._rounds, self._turns = Rounds(store), Turns()
         self._tasks: list[asyncio.Task[None]] = []
         self._is_started = False
 
@@ -52,6 +55,7 @@ class Mailroom:
             self._start_feed()
 
     def duties(self) -> list[Duty]:
+        open_files.make_room(len(self._settings.accounts))
         sweeping = partial(keeping.sweep_forever, self._settings, self._store)
         duties = [Duty(Kind.CHORE, "retention", sweeping)]
         for account in self._settings.accounts:
@@ -80,7 +84,8 @@ class Mailroom:
         await tasks.cancel(running, patience=10)
 
     async def _tend(self, account: Account) -> None:
-        self._watchers.add(watcher := Watcher(account, self._settings, self._store))
+        watcher = Watcher(account, self._settings, self._store, self._rounds, self._turns)
+        self._watchers.add(watcher)
         try:
             async with asyncio.TaskGroup() as group:
                 if account.access is Access.ORGANIZE:

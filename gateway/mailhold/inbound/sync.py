@@ -14,6 +14,7 @@ from mailhold.inbound.fetch import Fetcher
 from mailhold.inbound.ingest import Ingest
 from mailhold.store import Store, folders, locations
 from mailhold.store.folders import Folder, Role
+from mailhold.store.overview import Overview
 
 log = structlog.get_logger()
 
@@ -26,6 +27,8 @@ _RELIST_AT_ONCE = timedelta(days=7)
 _DAY_SLACK = timedelta(days=2)
 # Without CONDSTORE every flag is compared, which a large folder gets less often.
 _FLAGS_PER_SECOND = 200
+# While nothing else changes, one look in this many asks which folders there are.
+_LIST_EVERY = 4
 
 
 class Sync:
@@ -36,6 +39,8 @@ class Sync:
         self._account = account
         self._open: Folder | None = None
         self._compare_at: dict[str, float] = {}
+        self._followed: dict[str, Role] = {}
+        self._glances = 0
         # By folder, why it could not be read at the last look.
         self.problems: dict[str, str] = {}
 
@@ -51,7 +56,8 @@ class Sync:
         """At first contact, whatever is in the mailbox becomes history."""
         login = f"{account.imap.username}@{account.imap.host}".lower()
         mailbox = (account.name, account.address.lower(), login)
-        baseline = await store.write(folders.baseline, *mailbox)
+        baseline = await store.read(folders.unchanged_baseline, *mailbox)
+        baseline = baseline or await store.write(folders.baseline, *mailbox)
         if baseline is None:
             found = []
             # The inbox last, so that mail which is history elsewhere is history there too.
@@ -75,8 +81,10 @@ class Sync:
     async def everything(self) -> None:
         """One look at each folder: new mail, flags and expunges."""
         await self._level(INBOX, Role.INBOX)
-        followed = await _followed(self._session, self._account)
-        await self._store.write(folders.keep_only, self._account.name, followed)
+        account = self._account.name
+        followed = self._followed = await _followed(self._session, self._account)
+        if (await self._store.read(folders.of_account, account)).keys() - followed.keys():
+            await self._store.write(folders.keep_only, account, followed)
         problems = _not_found(self._account, followed)
         for name, role in list(followed.items())[1:]:
             try:
@@ -85,7 +93,35 @@ class Sync:
             except imap.CommandRefused as error:
                 problems[name] = f"The folder {name!r} cannot be read. {error}"
         self.problems = problems
-        await self._store.write(folders.note_synced, self._account.name)
+        if await self._store.read(folders.with_old_synced_at, [account]):
+            await self._store.write(folders.note_synced, account)
+
+    async def finds_no_change(self, stored: Overview) -> bool:
+        """A glance that asks the store nothing. If it says so, the inbox is open and level."""
+        if self.problems or stored.has_retries or stored.folders.keys() != self._followed.keys():
+            return False
+        self._glances += 1
+        is_time = self._glances % _LIST_EVERY == 0 or Role.SENT not in self._followed.values()
+        if is_time and await _followed(self._session, self._account) != self._followed:
+            return False
+        was_open, self._open = self._open, None
+        for name, role in self._followed.items():
+            folder = stored.folders[name]
+            ask = self._session.examine if name == INBOX else self._session.status
+            try:
+                status = await ask(name)
+            except imap.CommandRefused:
+                return False
+            is_relisting = folder.cursor + 1 < folder.first_new_uid
+            if is_relisting or not _fits(folder, role, status):
+                return False
+            if self._may_have_changed(folder, status):
+                return False
+        # Not the overview's, whose cursor may be behind.
+        inbox = stored.folders[INBOX]
+        if was_open and (was_open.name, was_open.uidvalidity) == (INBOX, inbox.uidvalidity):
+            self._open = was_open
+        return True
 
     async def _is_level(self, name: str, role: Role) -> bool:
         status = await self._session.status(name)

@@ -14,9 +14,10 @@ from mailhold.errors import MailholdError, Moved, StoreError
 from mailhold.inbound import backfill
 from mailhold.inbound.fetch import Fetcher
 from mailhold.inbound.ingest import AllowanceSpent, Ingest
-from mailhold.inbound.parsers import Parsers
+from mailhold.inbound.rounds import Rounds
 from mailhold.inbound.sync import Sync
-from mailhold.store import Store, health
+from mailhold.inbound.turns import Turns
+from mailhold.store import Store, folders, health
 
 log = structlog.get_logger()
 
@@ -31,7 +32,16 @@ LONGEST_LOGIN_RETRY = 600
 
 
 class Watcher:
-    def __init__(self, account: Account, settings: Settings, store: Store) -> None:
+    def __init__(
+        self,
+        account: Account,
+        settings: Settings,
+        store: Store,
+        rounds: Rounds,
+        turns: Turns,
+    ) -> None:
+        self._rounds = rounds
+        self._turns = turns
         self._account = account
         self._settings = settings
         self._email = settings.email
@@ -56,9 +66,12 @@ class Watcher:
                 'allowed_senders (EMAIL_ALLOWED_USERS) to addresses, or to "*" for anyone',
                 account=self._account.name,
             )
-        async with asyncio.TaskGroup() as group:
-            group.create_task(self._backfill_when_needed())
-            await self._keep_watching()
+        try:
+            async with asyncio.TaskGroup() as group:
+                group.create_task(self._backfill_when_needed())
+                await self._keep_watching()
+        finally:
+            self._rounds.forget(self._account.name)
 
     async def _keep_watching(self) -> NoReturn:
         while True:
@@ -86,31 +99,54 @@ class Watcher:
 
     async def _watch(self) -> NoReturn:
         loop = asyncio.get_running_loop()
-        async with imap.connect(self._account.imap, timeout=self._patience) as session:
+        server = self._account.imap
+        async with contextlib.AsyncExitStack() as stack:
+            async with self._turns.login(server):
+                connecting = imap.connect(server, timeout=self._patience)
+                session = await stack.enter_async_context(connecting)
             sync = await Sync.start(
                 session, self._account, self._settings, self._store, self._fetcher
             )
             self._baseline = sync.ingest.baseline
             await self._report_up(session)
-            check_at = loop.time()
+            await self._look(session, sync)
             while True:
-                if loop.time() >= check_at:
-                    before = sync.problems
-                    await sync.everything()
-                    self.has_synced = True
-                    for name in sync.problems.keys() - before.keys():
-                        log.warning(
-                            "a folder is left out",
-                            account=self._account.name,
-                            error=sync.problems[name],
-                        )
-                    await self._report_up(session)
-                    check_at = loop.time() + self._interval(session)
-                    if await backfill.has_work(self._store, self._account.name):
-                        self._backlog.set()
-                await sync.inbox()
-                await self._wait(session, max(0, check_at - loop.time()))
-                self._failures = 0
+                check_at = self._rounds.next_look(self._account.name, self._interval(session))
+                while True:
+                    await self._wait(session, max(0, check_at - loop.time()))
+                    self._failures = 0
+                    if loop.time() >= check_at:
+                        break
+                    await sync.inbox()
+                if not await self._glance(session, sync):
+                    await self._look(session, sync)
+
+    async def _glance(self, session: imap.Session, sync: Sync) -> bool:
+        """Whether all is as it was, which is far cheaper to find out than what has changed."""
+        has_news = session.has_news
+        if has_news or not self._idles(session):
+            await sync.inbox()
+        if has_news:
+            return False
+        name = self._account.name
+        stored = await self._rounds.overview(name, self._interval(session))
+        if stored.up_as != self._how(session) or not await sync.finds_no_change(stored):
+            return False
+        self._rounds.found_level(name)
+        if any(folder.has_backlog for folder in stored.folders.values()):
+            self._backlog.set()
+        return True
+
+    async def _look(self, session: imap.Session, sync: Sync) -> None:
+        name, before = self._account.name, sync.problems
+        await sync.everything()
+        self.has_synced = True
+        for folder in sync.problems.keys() - before.keys():
+            log.warning("a folder is left out", account=name, error=sync.problems[folder])
+        await self._report_up(session)
+        if await backfill.has_work(self._store, name):
+            self._backlog.set()
+        await sync.inbox()
 
     async def _backfill_when_needed(self) -> NoReturn:
         """On a connection of its own, which is closed once it is done, so new mail never waits."""
@@ -119,9 +155,7 @@ class Watcher:
         while True:
             await self._backlog.wait()
             try:
-                async with self._store.alone(f"backfill-{self._account.name}") as is_ours:
-                    if is_ours:
-                        await self._backfill(fetcher)
+                await self._backfill(fetcher)
                 failures = 0
                 self._backlog.clear()
             except Exception as error:
@@ -134,32 +168,47 @@ class Watcher:
                     self._backlog.clear()
 
     async def _backfill(self, fetcher: Fetcher) -> None:
-        name, settings = self._account.name, self._settings
-        if not await backfill.has_work(self._store, name):
+        name, turns = self._account.name, self._turns
+        if not await self._may_backfill():
             return
-        extent = await backfill.extent(self._store, name)
-        if self._resting and clock.now() < self._resting[0] and extent == self._resting[1]:
-            return
-        self._resting = None
-        async with imap.connect(self._account.imap) as session:
-            with Parsers(1) as parsers:
-                ingest = Ingest(
-                    session,
-                    settings,
-                    self._store,
-                    fetcher,
-                    self._baseline,
-                    parsers.parse,
-                    in_background=True,
-                )
-                try:
+        async with contextlib.AsyncExitStack() as stack:
+            try:
+                async with turns.recent:
+                    if not await stack.enter_async_context(self._store.alone(f"backfill-{name}")):
+                        return
+                    self._resting, extent = None, await backfill.extent(self._store, name)
+                    ingest = Ingest(
+                        await stack.enter_async_context(imap.connect(self._account.imap)),
+                        self._settings,
+                        self._store,
+                        fetcher,
+                        self._baseline,
+                        stack.enter_context(turns.parsers()).parse,
+                        in_background=True,
+                    )
                     await backfill.recent(ingest, name)
-                    await backfill.whole(ingest, name, settings.archive.backfill_bytes_per_second)
-                except AllowanceSpent as spent:
-                    self._resting = (spent.until, extent)
-                    log.info("history waits for the daily download allowance", account=name)
+                # Rather than wait with a connection open, it tries again after the next look.
+                if turns.older.locked():
                     return
+                async with turns.older:
+                    rate = self._settings.archive.backfill_bytes_per_second
+                    await backfill.whole(ingest, name, rate)
+            except AllowanceSpent as spent:
+                self._resting = (spent.until, extent)
+                log.info("history waits for the daily download allowance", account=name)
+                return
         log.info("backfill done", account=name, new=ingest.tally.new)
+
+    async def _may_backfill(self) -> bool:
+        name = self._account.name
+        known = (await self._store.read(folders.of_account, name)).values()
+        if not any(folder.has_backlog for folder in known):
+            return False
+        if self._turns.older.locked() and not any(folder.lacks_recent for folder in known):
+            return False
+        if self._resting and clock.now() < self._resting[0]:
+            return await backfill.extent(self._store, name) != self._resting[1]
+        return True
 
     def _idles(self, session: imap.Session) -> bool:
         return self._email.idle and session.can_idle
@@ -174,11 +223,16 @@ class Watcher:
         else:
             await asyncio.sleep(seconds)
 
-    async def _report_up(self, session: imap.Session) -> None:
+    def _how(self, session: imap.Session) -> str:
         how = "IDLE" if self._idles(session) else f"polling every {self._email.poll_interval:g} s"
         if self._resting and clock.now() < self._resting[0]:
             how += "; older mail waits for the provider's daily download allowance"
-        await self._store.write(health.report, health.ACCOUNT, self._account.name, True, how)
+        return how
+
+    async def _report_up(self, session: imap.Session) -> None:
+        name, how = self._account.name, self._how(session)
+        if await self._store.read(health.accounts_up, [name]) != {name: how}:
+            await self._store.write(health.report, health.ACCOUNT, name, True, how)
         if not self.is_watching:
             log.info("watching", account=self._account.name, by=how)
         self.is_watching, self._last_error = True, None

@@ -53,7 +53,8 @@ class Alerts:
             await self._judge(await asyncio.to_thread(conditions.of_disk, self._settings, folder))
         # Whatever could not be recorded is found again at the next look.
         with contextlib.suppress(StoreError):
-            for condition in await self._store.read(conditions.of_accounts, self._settings):
+            found = await self._store.read(conditions.of_accounts, self._settings, self._incidents)
+            for condition in found:
                 await self._judge(condition)
             if self._incidents != self._saved:
                 await self._store.write(_save, self._incidents)

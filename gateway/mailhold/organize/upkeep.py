@@ -8,7 +8,7 @@ from mailhold import clock, tasks
 from mailhold.config import Account
 from mailhold.errors import MailholdError
 from mailhold.organize import Flag, organizing
-from mailhold.store import Store, Tx, hits, moves, owed_flags
+from mailhold.store import Store, Tx, hits, lookout, marks, moves, owed_flags
 
 log = structlog.get_logger()
 
@@ -20,19 +20,21 @@ _LONGEST_PAUSE = 600
 
 async def run(account: Account, store: Store) -> NoReturn:
     failures, moves_due_at = 0, clock.now()
-    with store.changes.listen() as changed:
+    with lookout.posted(store, marks.of_upkeep, account.name) as post:
         while True:
-            owed, has_moves = await store.read(_work, account.name)
+            mark, owed, has_moves = await store.read(_work, account.name)
             if owed or (has_moves and clock.now() >= moves_due_at):
                 failures = 0 if await _catch_up(account, store, owed) else failures + 1
                 moves_due_at = clock.after(tasks.backoff(failures + 5, _LONGEST_PAUSE))
-            await tasks.wait(changed, 2)
+            await post.wait(mark, None if mark is None else 2)
 
 
-def _work(tx: Tx, account: str) -> tuple[list[int], bool]:
+def _work(tx: Tx, account: str) -> tuple[object, list[int], bool]:
+    if (mark := marks.of_upkeep(tx, [account]).get(account)) is None:
+        return None, [], False
     stale = clock.after(-_STALE_SECONDS)
     has_moves = any(move.at < stale for move in moves.unfinished(tx, account))
-    return owed_flags.due(tx, account), has_moves
+    return mark, owed_flags.due(tx, account), has_moves
 
 
 async def _catch_up(account: Account, store: Store, owed: list[int]) -> bool:

@@ -153,8 +153,11 @@ def record(tx: Tx, kind: EventKind, refusals_by_ref: Mapping[str, str | None]) -
     shared = {"kind": kind, "created_at": now, "dismissed": False}
     rows = [{**shared, "ref": ref, "refusal": why} for ref, why in refusals_by_ref.items()]
     tx.execute(insert(events), rows)
+    is_new = events.c.id > last_id
+    concerned = set(tx.scalars(select(messages.c.account).join(events).where(is_new).distinct()))
     for consumer, accounts in tx.execute(select(consumers.c.name, consumers.c.accounts)).all():
-        _owe_matching(tx, consumer, accounts, events.c.id > last_id)
+        if accounts is None or concerned.intersection(accounts):
+            _owe_matching(tx, consumer, accounts, is_new)
 
 
 def owe(tx: Tx, consumers_by_event: Mapping[int, str]) -> None:
@@ -195,6 +198,11 @@ def take(
         .values(running=True, attempts=deliveries.c.attempts + 1, **lease)
     )
     return _loaded(tx, rows, more_attempts=1)
+
+
+def has_due(tx: Tx, consumer: str, *, only_mail: bool = False) -> bool:
+    """Whether `take` would have anything to do."""
+    return bool(_due(tx, consumer, 1, only_mail))
 
 
 def _due(tx: Tx, consumer: str, most: int, only_mail: bool) -> list[Row[Any]]:

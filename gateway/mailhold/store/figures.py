@@ -77,17 +77,15 @@ def draft_steps(tx: Tx, after: int, most: int) -> list[DraftStep]:
     return [DraftStep(*row) for row in tx.execute(query.order_by(audit.c.seq).limit(most))]
 
 
-def has_unknown(tx: Tx, account: str) -> bool:
-    these = (drafts.c.state == State.UNKNOWN, drafts.c.account == account)
-    return tx.scalar(select(drafts.c.id).where(*these).limit(1)) is not None
+def accounts_with_unknown(tx: Tx) -> set[str]:
+    return set(tx.scalars(select(drafts.c.account).where(drafts.c.state == State.UNKNOWN)))
 
 
-def sending_error(tx: Tx, account: str) -> str | None:
-    """Why approved mail of that account has been put off, if some has."""
-    unsent = drafts.c.state.in_([State.APPROVED, State.SENDING])
-    these = (unsent, drafts.c.account == account, drafts.c.error.is_not(None))
-    error: str | None = tx.scalar(select(drafts.c.error).where(*these).limit(1))
-    return error
+def sending_errors(tx: Tx) -> dict[str, str]:
+    """By account, why approved mail has been put off, if some has."""
+    these = (drafts.c.state.in_([State.APPROVED, State.SENDING]), drafts.c.error.is_not(None))
+    query = select(drafts.c.account, func.min(drafts.c.error)).where(*these)
+    return dict(tx.execute(query.group_by(drafts.c.account)).all())
 
 
 _IS_ARRIVAL = events.c.kind == EventKind.ARRIVAL

@@ -1,12 +1,12 @@
 """Where each account's sync stands: its baseline, and how far each folder has been read."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row, case, delete, insert, select, update
+from sqlalchemy import ColumnElement, Row, bindparam, case, delete, insert, select, update
 
 from mailhold import clock
 from mailhold.store import restores
@@ -70,6 +70,13 @@ def baseline(tx: Tx, account: str, address: str, login: str) -> datetime | None:
     return baseline_at
 
 
+def unchanged_baseline(tx: Tx, account: str, address: str, login: str) -> datetime | None:
+    """Like `baseline`, where that would have nothing to write."""
+    same = (accounts.c.name == account, accounts.c.address == address, accounts.c.login == login)
+    at: datetime | None = tx.scalar(select(accounts.c.baseline_at).where(*same))
+    return at
+
+
 def baseline_at(tx: Tx, account: str) -> datetime | None:
     query = select(accounts.c.baseline_at).where(accounts.c.name == account)
     at: datetime | None = tx.scalar(query)
@@ -94,6 +101,13 @@ def meet(tx: Tx, account: str, address: str, login: str, found: Sequence[Folder]
 def of_account(tx: Tx, account: str) -> dict[str, Folder]:
     rows = tx.execute(select(folders).where(folders.c.account == account))
     return {row.name: _folder(row) for row in rows}
+
+
+def of_accounts(tx: Tx, names: Collection[str]) -> dict[str, dict[str, Folder]]:
+    found: dict[str, dict[str, Folder]] = {name: {} for name in names}
+    for row in tx.execute(select(folders).where(folders.c.account.in_(names))):
+        found[row.account][row.name] = _folder(row)
+    return found
 
 
 def current(tx: Tx, folder: Folder) -> Folder | None:
@@ -130,11 +144,21 @@ def note(tx: Tx, folder: Folder, **values: int | None) -> None:
 
 
 def note_synced(tx: Tx, account: str) -> None:
-    now, at = clock.now(), accounts.c.synced_at
-    is_old = at.is_(None) | (at < now - _SYNCED_AT_PRECISION)
+    if with_old_synced_at(tx, [account]):
+        note_all_synced(tx, {account: clock.now()})
+
+
+def note_all_synced(tx: Tx, times: Mapping[str, datetime]) -> None:
+    rows = [{"of": account, "synced_at": at} for account, at in times.items()]
+    tx.execute(update(accounts).where(accounts.c.name == bindparam("of")), rows)
+
+
+def with_old_synced_at(tx: Tx, names: Collection[str]) -> set[str]:
+    at = accounts.c.synced_at
+    is_old = at.is_(None) | (at < clock.now() - _SYNCED_AT_PRECISION)
     if restore := restores.latest(tx):
         is_old |= at <= restore.at
-    tx.execute(update(accounts).where(accounts.c.name == account, is_old).values(synced_at=now))
+    return set(tx.scalars(select(accounts.c.name).where(accounts.c.name.in_(names), is_old)))
 
 
 def synced_at(tx: Tx, account: str) -> datetime | None:

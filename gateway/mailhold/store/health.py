@@ -40,6 +40,12 @@ def everything(tx: Tx) -> list[Health]:
     return [Health(*row) for row in tx.execute(select(health))]
 
 
+def accounts_up(tx: Tx, names: Collection[str]) -> dict[str, str]:
+    """With the detail of each."""
+    these = (health.c.kind == ACCOUNT, health.c.name.in_(names), health.c.ok)
+    return dict(tx.execute(select(health.c.name, health.c.detail).where(*these)).all())
+
+
 def forget(tx: Tx, kept_jobs: Collection[str] = ()) -> None:
     """A connection ends with its process. How a job last went is still true after a restart."""
     is_kept = (health.c.kind == JOB) & health.c.name.in_(kept_jobs)

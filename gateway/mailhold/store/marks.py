@@ -1,0 +1,44 @@
+"""What a lookout reads: in brief, how the work of each agent or account stands."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from sqlalchemy import func, select
+
+from mailhold.store.backend import Tx
+from mailhold.store.events import Progress
+from mailhold.store.tables import agents, deliveries, moves, owed_flags
+
+
+class FeedMark(NamedTuple):
+    grant: object
+    # None if it has acknowledged everything.
+    owed: object
+
+
+def of_feeds(tx: Tx, names: Collection[str]) -> dict[str, FeedMark]:
+    """Changes with the agent's grant, and as an event is owed, taken, put back or settled."""
+    grants = tx.execute(select(agents).where(agents.c.name.in_(names)))
+    unfinished = deliveries.c.state.in_([Progress.PENDING, Progress.SET_ASIDE])
+    query = (
+        select(
+            deliveries.c.consumer,
+            func.count(),
+            func.count().filter(deliveries.c.running),
+            *map(func.sum, deliveries.c["event_id", "attempts", "failures"]),
+            func.min(deliveries.c.due_at),
+            func.max(deliveries.c.due_at),
+        )
+        .where(deliveries.c.consumer.in_(names), unfinished)
+        .group_by(deliveries.c.consumer)
+    )
+    owed = {name: sums for name, *sums in tx.execute(query)}
+    return {grant.name: FeedMark(tuple(grant), owed.get(grant.name)) for grant in grants}
+
+
+def of_upkeep(tx: Tx, accounts: Collection[str]) -> dict[str, object]:
+    """Only accounts that have flags to set or moves to finish, due or not."""
+    flags = select(owed_flags.c.account, func.count()).group_by(owed_flags.c.account)
+    moving = select(moves.c.account).where(moves.c.verified_at.is_(None)).distinct()
+    found = dict.fromkeys(tx.scalars(moving), 0) | dict(tx.execute(flags).all())
+    return {account: count for account, count in found.items() if account in accounts}
