@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # Tests and benchmarks start mailhold hundreds of times, and each would compile it anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test test-slow peers lint docs bench bench-gate bench-archive bench-doors bench-submission bench-triage bench-chat bench-followups faults soak pins
+.PHONY: help demo test test-slow peers lint docs bench bench-gate bench-archive bench-doors bench-submission bench-triage bench-chat bench-followups bench-cluster faults faults-cluster soak pins
 .PRECIOUS: $(VENV)/%.installed
 
 help:
@@ -14,8 +14,9 @@ help:
 	@echo "make test-slow  the tests that take seconds each, or run a browser, Synapse or Hermes"
 	@echo "make lint    ruff, strict mypy and the import rules"
 	@echo "make docs    a strict build of the manual into website/site"
-	@echo "make bench   the benchmarks; bench-gate, -archive, -doors, -followups, -submission, -triage and -chat run one each"
+	@echo "make bench   the benchmarks; bench-gate, -archive, -doors, -followups, -submission, -triage, -chat and -cluster run one each"
 	@echo "make faults  the fault campaign (FAULTS=100 SEED=1)"
+	@echo "make faults-cluster  the same with three processes on PostgreSQL (FAULTS=300 SEED=1)"
 	@echo "make soak    steady traffic, to see whether the service grows (MINUTES=30)"
 	@echo "make pins    renew requirements/ (needs uv)"
 
@@ -44,12 +45,12 @@ docs: $(VENV)/dev.installed
 
 MAILPIT ?= mailpit
 
-bench: bench-gate bench-archive bench-followups bench-doors bench-submission bench-triage bench-chat
+bench: bench-gate bench-archive bench-followups bench-doors bench-submission bench-triage bench-chat bench-cluster
 
 bench-gate: $(VENV)/test.installed .venv-hermes/bin/hermes
 	$(BIN)/python -m benchmarks.gate --hermes-python .venv-hermes/bin/python $(ARGS)
 
-bench-archive bench-doors bench-triage bench-followups: bench-%: $(VENV)/test.installed
+bench-archive bench-doors bench-triage bench-followups bench-cluster: bench-%: $(VENV)/test.installed
 	$(BIN)/python -m benchmarks.$* $(ARGS)
 
 bench-submission: $(VENV)/test.installed
@@ -64,6 +65,10 @@ MINUTES ?= 30
 
 faults: $(VENV)/test.installed
 	@$(BIN)/python -m faults --faults $(FAULTS) --seed $(SEED) $(ARGS)
+
+faults-cluster: FAULTS = 300
+faults-cluster: $(VENV)/test.installed
+	@$(BIN)/python -m faults --processes 3 --faults $(FAULTS) --seed $(SEED) $(ARGS)
 
 soak: $(VENV)/test.installed
 	@$(BIN)/python -m faults.soak --minutes $(MINUTES)
