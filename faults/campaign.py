@@ -26,9 +26,12 @@ class Scene:
     dice: random.Random
     # Connections that have gone dead for good, each with its account.
     silenced: list = field(default_factory=list)
+    # Whether nothing else in the round keeps an account from being watched.
+    is_calm: bool = False
     process_lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     dovecot_lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     clock_lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    database_lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     _smtp_stalled: asyncio.Event = field(default_factory=asyncio.Event)
 
     def stalled(self, where):
@@ -100,8 +103,11 @@ class Campaign:
         wanted = [(deck, account) for deck in slots for account in slots[deck]]
         return [(deck, deck.deal(), account) for deck, account in wanted[:most]]
 
+    def _scene(self, plan):
+        return Scene(self._office, random.Random(self._dice.random()))
+
     async def _round(self, number, plan):
-        office, scene = self._office, Scene(self._office, random.Random(self._dice.random()))
+        office, scene = self._office, self._scene(plan)
         async with asyncio.TaskGroup() as group:
             owed = MAILS_PER_FAULT * (self.counts.total() + len(plan)) - office.traffic.mails
             for _ in range(owed):

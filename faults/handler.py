@@ -17,5 +17,6 @@ async def reply(event):
     reader, writer = await asyncio.open_connection("127.0.0.1", port)
     with contextlib.closing(writer):
         mail = {"account": event.account, "subject": event.subject, "text": event.text}
-        writer.write(json.dumps(mail | {"sender": event.sender}).encode() + b"\n")
+        mail |= {"sender": event.sender, "pid": os.getpid()}
+        writer.write(json.dumps(mail).encode() + b"\n")
         return json.loads(await reader.readline())

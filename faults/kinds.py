@@ -13,7 +13,7 @@ from tests.support.dovecot import Mailbox
 from tests.support.telegram_rules import ApiError
 
 # How long a fault waits for something to hit.
-_PATIENCE = 45
+FAULT_PATIENCE = 45
 _NEW_CONNECTION = ("greeting", "login", "examine")
 # Seconds. Twice the largest is less than a draft's life, so that none expires.
 _JUMPS = (90, 3600, 30 * 3600)
@@ -23,7 +23,7 @@ async def _on_the_wire(protocol, name, how, scene, account):
     tap = getattr(account, protocol)
     stage = (IMAP_STAGES if protocol == "imap" else SMTP_STAGES)[name]
     with tap.trap(stage, scene.dice.choice(stage.sides)) as trap:
-        if not await _sprung(trap, partial(_lure, scene.office, account, protocol, name)):
+        if not await sprung(trap, partial(_lure, scene.office, account, protocol, name)):
             return False
     if how == "silence":
         scene.silenced.append((account, trap.link))
@@ -38,7 +38,7 @@ async def _on_the_wire(protocol, name, how, scene, account):
     return True
 
 
-async def _sprung(trap, lure):
+async def sprung(trap, lure):
     async def keep_luring():
         while True:
             await asyncio.shield(asyncio.ensure_future(lure()))
@@ -46,7 +46,7 @@ async def _sprung(trap, lure):
 
     luring = asyncio.create_task(keep_luring())
     with contextlib.suppress(TimeoutError):
-        await asyncio.wait_for(trap.sprung.wait(), _PATIENCE)
+        await asyncio.wait_for(trap.sprung.wait(), FAULT_PATIENCE)
     luring.cancel()
     return trap.sprung.is_set()
 
@@ -93,7 +93,7 @@ async def _full_disk(scene):
     office = scene.office
     await scene.bad_moment()
     async with scene.process_lock:
-        await wait_for(office.is_up, _PATIENCE)
+        await wait_for(office.service.readiness, FAULT_PATIENCE)
         office.service.set_disk_full(True)
         answer = await office.traffic.draft_by_http(office.accounts[0], tries=1)
         await asyncio.sleep(scene.dice.uniform(0.5, 3))
@@ -104,9 +104,10 @@ async def _full_disk(scene):
 async def _clock_jump(sign, scene):
     """Away and back again. The time on a new draft shows that the service saw it."""
     office, offset = scene.office, sign * scene.dice.choice(_JUMPS)
+    process = scene.dice.choice(office.service.processes)
 
     async def shows(wanted):
-        answer = await office.traffic.draft_by_http(office.accounts[0], "page", tries=1)
+        answer = await office.traffic.draft_by_http(office.accounts[0], "page", 1, process)
         if answer and answer.is_success:
             shown = datetime.fromisoformat(answer.json()["created_at"]).timestamp()
             if abs(shown - time.time() - wanted) < 30:
@@ -115,11 +116,11 @@ async def _clock_jump(sign, scene):
         return False
 
     async with scene.clock_lock:
-        office.service.set_clock(offset)
+        process.set_clock(offset)
         await asyncio.sleep(1)
-        took_effect = await wait_for(partial(shows, offset), _PATIENCE)
+        took_effect = await wait_for(partial(shows, offset), FAULT_PATIENCE)
         await asyncio.sleep(scene.dice.uniform(0.5, 2))
-        office.service.set_clock(0)
+        process.set_clock(0)
     return took_effect
 
 
@@ -127,7 +128,9 @@ async def _dovecot_restart(scene):
     office = scene.office
     await scene.bad_moment()
     async with scene.dovecot_lock:
-        was_in_use = await wait_for(lambda: any(a.imap.links for a in office.accounts), _PATIENCE)
+        was_in_use = await wait_for(
+            lambda: any(a.imap.links for a in office.accounts), FAULT_PATIENCE
+        )
         await asyncio.to_thread(office.dovecot.stop)
         await asyncio.sleep(scene.dice.uniform(0, 2))
         await asyncio.to_thread(office.dovecot.start)
@@ -141,7 +144,7 @@ async def _chat_down(scene):
     ways = ({}, {"error": ApiError(502, "Bad Gateway", is_json=False)}, {"afterwards": True})
     fault = chat.fail(**scene.dice.choice(ways))
     chat.cut()
-    await wait_for(lambda: fault.reached, _PATIENCE)
+    await wait_for(lambda: fault.reached, FAULT_PATIENCE)
     await asyncio.sleep(scene.dice.uniform(1, 3))
     fault.release()
     return fault.reached > 0

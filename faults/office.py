@@ -3,17 +3,21 @@
 import asyncio
 import contextlib
 import logging
+import re
 import time
 from dataclasses import dataclass, field
+from functools import partial
 from urllib.parse import parse_qs, urlsplit
 
 import httpx
 
+from faults.balancer import Balancer
 from faults.checker import case_in
+from faults.cluster import Cluster
 from faults.record import Record
 from faults.reviewer import UNDO_SECONDS, Reviewer
 from faults.service import Service
-from faults.tap import Tap
+from faults.tap import IMAP_STAGES, Tap
 from faults.traffic import AGENT, Traffic
 from tests.support import tls
 from tests.support.dovecot import Dovecot
@@ -32,10 +36,12 @@ class Account:
     name: str
     address: str
     room: int
-    imap: Tap
-    smtp: Tap
+    imap: Tap = field(init=False)
+    smtp: Tap = field(init=False)
     lure_lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     maildir_lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    # The number of the process that last waited for its mail.
+    watcher: int | None = None
 
 
 @dataclass
@@ -43,22 +49,14 @@ class Office:
     accounts: list[Account]
     dovecot: Dovecot
     chat: Telegram
-    service: Service
+    service: Service | Cluster
     page: httpx.AsyncClient
     traffic: Traffic
     reviewer: Reviewer
     record: Record
 
-    async def is_up(self):
-        return await self._readiness() is not None
-
     async def is_ready(self):
-        return await self._readiness() == 200
-
-    async def _readiness(self):
-        with contextlib.suppress(httpx.TransportError):
-            return (await self.page.get("/readyz")).status_code
-        return None
+        return {await process.readiness() for process in self.service.processes} == {200}
 
     async def finish(self, patience):
         """Let all that is under way end, and note what mailhold then lists."""
@@ -74,6 +72,8 @@ class Office:
         for draft in await self.service.command("drafts", "list"):
             case = case_in(draft["subject"])
             self.record.note("listed", case=case, draft=draft["id"], state=draft["state"])
+        code, *said = await self.service.attempt("audit", "verify")
+        self.record.note("audited", ok=code == 0, said="".join(said))
 
 
 async def wait_for(condition, seconds):
@@ -88,7 +88,7 @@ async def wait_for(condition, seconds):
 
 
 @contextlib.asynccontextmanager
-async def open_office(folder, seed, *, movable_clock):
+async def open_office(folder, seed, *, movable_clock, processes=1):
     loop = asyncio.get_running_loop()
 
     def on_mail(mail):
@@ -101,47 +101,71 @@ async def open_office(folder, seed, *, movable_clock):
         dovecot, smtp = enter(Dovecot()), enter(SmtpSink("none", on_mail))
         chat, accounts = enter(Telegram(rate=None)), []
         for number in range(ACCOUNTS):
-            taps = await open_(Tap(dovecot.imap_port)), await open_(Tap(smtp.port))
-            name, room = f"desk{number}", APPROVER + number
-            accounts.append(Account(name, f"{name}@example.test", room, *taps))
-            chat.other_chats.add(room)
+            account = Account(f"desk{number}", f"desk{number}@example.test", APPROVER + number)
+            on_imap, on_smtp = partial(_note_imap, record, account), partial(_note_smtp, record)
+            account.imap = await open_(Tap(dovecot.imap_port, processes, on_imap))
+            account.smtp = await open_(Tap(smtp.port, processes, on_smtp))
+            accounts.append(account)
+            chat.other_chats.add(account.room)
         traffic = Traffic(dovecot, record, seed)
         agent = enter(contextlib.closing(await traffic.listen()))
         environment = {"CAMPAIGN_AGENT_PORT": str(agent.sockets[0].getsockname()[1])}
-        settings = _settings(accounts, chat)
-        service = Service(folder, settings, environment, movable_clock=movable_clock)
-        page = await open_(_client(service.page))
-        reviewer = Reviewer(page, chat, traffic, record, seed)
+        settings = [_settings(accounts, chat, origin) for origin in range(processes)]
+        start = partial(Service, environment=environment, movable_clock=movable_clock)
+        if processes == 1:
+            service = start(folder, settings[0])
+        else:
+            service = await open_(Cluster.open(folder, settings, start))
+        page = await open_(_client(Balancer(service.processes, "page")))
+        reviewer = Reviewer(page, chat, traffic, record, seed, service.confirm_the_killed)
         office = Office(accounts, dovecot, chat, service, page, traffic, reviewer, record)
 
         rights = [word for account in accounts for word in ("--account", account.name)]
         token = (await service.command("agents", "add", AGENT, *rights))["token"]
-        door = await open_(_client(service.http_door, Authorization=f"Bearer {token}"))
-        traffic.use_doors(door, service.smtp_door, token)
+        doors = Balancer(service.processes, "http_door")
+        traffic.use_doors(
+            await open_(_client(doors, Authorization=f"Bearer {token}")), doors, token
+        )
         group = await open_(asyncio.TaskGroup())
         stack.callback(group.create_task(service.run()).cancel)
         await wait_for(lambda: service.crashes or office.is_ready(), _START_SECONDS)
         if not await office.is_ready():
-            raise RuntimeError(f"mailhold did not start:\n{service.log.read_text()[-3000:]}")
+            logs = "\n".join(process.log.read_text()[-3000:] for process in service.processes)
+            raise RuntimeError(f"mailhold did not start:\n{logs}")
         link = (await service.command("open"))["url"]
         await page.post("/login", data={"token": parse_qs(urlsplit(link).query)["token"][0]})
         stack.callback(group.create_task(reviewer.run()).cancel)
         yield office
 
 
-def _client(port, **headers):
-    url = f"http://127.0.0.1:{port}"
-    return httpx.AsyncClient(base_url=url, headers=headers, timeout=30, trust_env=False)
+def _note_imap(record, account, link, data):
+    if re.match(IMAP_STAGES["idle"].pattern, data):
+        account.watcher = link.origin
+        record.note("watching", process=link.origin, account=account.name)
 
 
-def _settings(accounts, chat):
+def _note_smtp(record, link, data):
+    if found := re.match(rb"RCPT TO:<(.*?)>", data):
+        link.recipient = found[1].decode()
+        record.note("addressed", process=link.origin, link=id(link))
+    elif data.startswith(b"DATA\r\n"):
+        record.note("begun", process=link.origin, link=id(link), to=link.recipient)
+
+
+def _client(balancer, **headers):
+    return httpx.AsyncClient(
+        base_url=balancer.url, transport=balancer, headers=headers, timeout=30, trust_env=False
+    )
+
+
+def _settings(accounts, chat, origin):
     entries = [
         {
             "name": account.name,
             "address": account.address,
             "password": "secret",
-            "imap": {"host": "127.0.0.1", "port": account.imap.port, "security": "tls"},
-            "smtp": {"host": "127.0.0.1", "port": account.smtp.port, "security": "tls"},
+            "imap": {"host": "127.0.0.1", "port": account.imap.ports[origin], "security": "tls"},
+            "smtp": {"host": "127.0.0.1", "port": account.smtp.ports[origin], "security": "tls"},
             "approvals": {"channels": [f"telegram:{account.room}"]},
         }
         for account in accounts

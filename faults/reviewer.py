@@ -32,11 +32,14 @@ class Card:
 class Reviewer:
     """`leaving` holds the approved cases that have yet to arrive, and `sent` those that have."""
 
-    def __init__(self, page, chat, traffic, record, seed):
+    def __init__(self, page, chat, traffic, record, seed, confirm_the_killed):
         self.leaving, self.sent, self.done = {}, set(), Counter()
         # When it last began a look that found nothing on the page.
         self.saw_nothing_at = 0
         self.is_finishing = False
+        # By case, its latest draft. And the drafts that it has been shown as `unknown`.
+        self.drafts, self.doubted = {}, set()
+        self._confirm_the_killed = confirm_the_killed
         self._page, self._chat, self._traffic = page, chat, traffic
         self._record, self._seed = record, seed
         self._first_seen, self._undone_at, self._busy, self._acted_at = {}, {}, set(), {}
@@ -90,6 +93,7 @@ class Reviewer:
             raw.raise_for_status()
             self._record.note("shown", case=card.case, draft=card.draft, raw=raw.content)
             self._first_seen[card.draft] = time.monotonic()
+            self.drafts[card.case] = card.draft
             self._traffic.was_reviewed(card.case)
 
     async def _decide(self, card):
@@ -112,13 +116,18 @@ class Reviewer:
             if waited > (_UNDONE_SECONDS if self.is_finishing else _LEFT_SECONDS):
                 await self._click(card, "reject")
         elif fate == "reject":
-            # Neither of these is an approval.
-            await self._post(card, "decision", decision="approve", digest="0" * 64)
-            if message := self._card_in_chat(card):
-                self._press(message, user=_STRANGER)
-            await self._click(card, "reject")
+            if self._card_in_chat(card) or waited >= _CARD_SECONDS or self.is_finishing:
+                await self._tempt_and_reject(card)
         elif await self._click(card, "approve"):
             self._expect(card)
+
+    async def _tempt_and_reject(self, card):
+        """Neither a wrong digest nor a stranger's press is an approval."""
+        await self._post(card, "decision", decision="approve", digest="0" * 64)
+        message = self._card_in_chat(card)
+        if message and await self._press(message, user=_STRANGER):
+            self.done["press as a stranger"] += 1
+        await self._click(card, "reject")
 
     async def _approve_and_undo(self, card):
         if await self._click(card, "approve"):
@@ -131,10 +140,7 @@ class Reviewer:
         if not (message := self._card_in_chat(card)):
             return
         self._record.note("clicked", draft=card.draft, action="approve")
-        press, give_up_at = self._press(message), time.monotonic() + 3
-        while press.answer is None and time.monotonic() < give_up_at:
-            await asyncio.sleep(0.05)
-        if press.answer == "Approved.":
+        if await self._press(message) == "Approved.":
             self.done["approve in chat"] += 1
             self._expect(card)
 
@@ -147,18 +153,26 @@ class Reviewer:
                     return message, data
         return None
 
-    def _press(self, found, **who):
-        return self._chat.press(found[0], data=found[1], **who)
+    async def _press(self, found, **who):
+        """The answer, if one comes soon."""
+        press, give_up_at = self._chat.press(found[0], data=found[1], **who), time.monotonic() + 3
+        while press.answer is None and time.monotonic() < give_up_at:
+            await asyncio.sleep(0.05)
+        return press.answer
 
     async def _resolve(self, card):
         """The person asks the recipient, once nothing more can be on its way."""
         self._record.note("doubted", draft=card.draft)
+        self.doubted.add(card.draft)
         self.leaving.pop(card.case, None)
         tap = self._traffic.cases[card.case].account.smtp
         earlier = set(tap.links)
         while earlier & tap.links:
             await asyncio.sleep(0.1)
-        await self._click(card, "was-sent" if card.case in self.sent else "was-not-sent")
+        if card.case in self.sent:
+            await self._click(card, "was-sent")
+        elif not await self._click(card, "was-not-sent"):
+            await self._confirm_the_killed()
 
     def _expect(self, card):
         if card.case not in self.sent:

@@ -1,6 +1,6 @@
-"""The service under test: one installed `mailhold run` on SQLite, started again when it ends.
+"""The service under test: one installed `mailhold run`, started again when it ends.
 
-This is all that the campaign knows of how mailhold is deployed.
+This and cluster.py are all that the campaign knows of how mailhold is deployed.
 """
 
 import asyncio
@@ -8,7 +8,9 @@ import contextlib
 import json
 import os
 import resource
+import signal
 import socket
+import ssl
 import sys
 from pathlib import Path
 
@@ -17,6 +19,8 @@ import yaml
 
 _MAILHOLD = Path(sys.executable).with_name("mailhold")
 _HOST = "127.0.0.1"
+# Unused, but httpx would load every certificate for each client.
+_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 def find_faketime():
@@ -30,16 +34,21 @@ class Service:
         self.log, self.crashes = folder / "service.log", 0
         self._home, self._clock = folder / "home", folder / "clock"
         self._process = self._killed = None
+        # While a fault has it frozen, dead or cut off.
+        self.is_out = False
+        self.killed_pids, self.may_start = set(), asyncio.Event()
+        self.may_start.set()
         with contextlib.ExitStack() as held:
             probes = [held.enter_context(socket.create_server((_HOST, 0))) for _ in range(4)]
             ports = [probe.getsockname()[1] for probe in probes]
         self.page, self.http_door, self.smtp_door, self._metrics = ports
+        web = settings["approvals"].get("web", {}) | {"port": self.page}
         settings = settings | {
-            "approvals": settings["approvals"] | {"web": {"port": self.page}},
+            "approvals": settings["approvals"] | {"web": web},
             "doors": {"http": {"port": self.http_door}, "submission": {"port": self.smtp_door}},
             "metrics": {"port": self._metrics},
         }
-        self._home.mkdir(mode=0o700)
+        self._home.mkdir(mode=0o700, parents=True)
         (self._home / "config.yaml").write_text(yaml.safe_dump(settings))
         # Nothing of the developer's own mailbox or proxy may reach it.
         inherited = {name: os.environ[name] for name in ("PATH", "LANG") if name in os.environ}
@@ -62,6 +71,10 @@ class Service:
             }
 
     @property
+    def processes(self):
+        return [self]
+
+    @property
     def pids(self):
         return [self._process.pid] if self._process and self._process.returncode is None else []
 
@@ -69,18 +82,35 @@ class Service:
         async with httpx.AsyncClient(trust_env=False, timeout=30) as client:
             return (await client.get(f"http://{_HOST}:{self._metrics}/metrics")).text
 
-    async def command(self, *words):
+    async def readiness(self):
+        """The status of /readyz, if it answers."""
+        async with httpx.AsyncClient(trust_env=False, timeout=30, verify=_TLS) as client:
+            with contextlib.suppress(httpx.TransportError):
+                return (await client.get(f"http://{_HOST}:{self.page}/readyz")).status_code
+        return None
+
+    async def attempt(self, *words):
+        """A command's exit code, output and errors."""
+        pipe = asyncio.subprocess.PIPE
         done = await asyncio.create_subprocess_exec(
-            _MAILHOLD, *words, "--json", env=self._plain, stdout=asyncio.subprocess.PIPE
+            _MAILHOLD, *words, "--json", env=self._plain, stdout=pipe, stderr=pipe
         )
-        output, _ = await done.communicate()
-        if done.returncode:
-            raise RuntimeError(f"mailhold {' '.join(words)} ended with {done.returncode}.")
+        output, errors = await done.communicate()
+        return done.returncode, output.decode(), errors.decode()
+
+    async def command(self, *words):
+        code, output, errors = await self.attempt(*words)
+        if code:
+            raise RuntimeError(f"mailhold {' '.join(words)} ended with {code}: {output}{errors}")
         return json.loads(output)
+
+    async def confirm_the_killed(self):
+        """On SQLite a process knows by itself that the one before it is dead."""
 
     async def run(self):
         """Until cancelled."""
         while True:
+            await self.may_start.wait()
             with self.log.open("ab") as log:
                 self._process = await asyncio.create_subprocess_exec(
                     *(_MAILHOLD, "run", "--agent", "faults.handler:reply"),
@@ -104,8 +134,14 @@ class Service:
         if not self.pids or self._process is self._killed:
             return False
         self._killed = self._process
+        self.killed_pids.add(self._process.pid)
         self._process.kill()
         return True
+
+    def set_frozen(self, is_frozen):
+        for pid in self.pids:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGSTOP if is_frozen else signal.SIGCONT)
 
     def set_disk_full(self, is_full):
         """With no room, the kernel refuses each write to a file: the store's and the log's."""

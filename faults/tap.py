@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import re
 from dataclasses import dataclass, field
+from functools import partial
 
 from tests.support import tls
 
@@ -55,9 +56,12 @@ class Trap:
 
 
 class Link:
-    def __init__(self, client, server):
-        self.client, self.server = client, server
-        self.trap = None
+    """`origin` is the number of the process that made it."""
+
+    def __init__(self, client, server, origin):
+        self.client, self.server, self.origin = client, server, origin
+        # The last two: whom its mail is for, or which statement to the database met the trap.
+        self.trap = self.recipient = self.statement = None
         self.flowing = asyncio.Event()
         self.flowing.set()
 
@@ -68,18 +72,27 @@ class Link:
 
 
 class Tap:
-    def __init__(self, target_port):
-        self.links = set()
-        self._target_port, self._traps = target_port, []
+    """Each process has one of the `ports`. `on_request(link, data)` sees all that they send."""
+
+    def __init__(self, target_port, processes=1, on_request=lambda link, data: None):
+        self.links, self._traps = set(), []
+        self._target_port, self._processes, self._on_request = target_port, processes, on_request
 
     async def __aenter__(self):
-        self._server = await asyncio.start_server(self._serve, _HOST, 0, ssl=tls.server_context())
-        self.port = self._server.sockets[0].getsockname()[1]
+        self._servers = [
+            await asyncio.start_server(partial(self._serve, origin), _HOST, 0, ssl=self._tls())
+            for origin in range(self._processes)
+        ]
+        self.ports = [server.sockets[0].getsockname()[1] for server in self._servers]
         return self
 
     async def __aexit__(self, *_):
-        self._server.close()
+        for server in self._servers:
+            server.close()
         self.cut()
+
+    def _tls(self):
+        return tls.server_context()
 
     def cut(self):
         for link in self.links:
@@ -93,10 +106,10 @@ class Tap:
         finally:
             self._traps.remove(trap)
 
-    async def _serve(self, from_client, client):
+    async def _serve(self, origin, from_client, client):
         with contextlib.suppress(OSError, asyncio.CancelledError), contextlib.closing(client):
             from_server, server = await asyncio.open_connection(_HOST, self._target_port)
-            link = Link(client, server)
+            link = Link(client, server, origin)
             self.links.add(link)
             try:
                 self._match(link, None)
@@ -120,6 +133,7 @@ class Tap:
             while data := await reader.read(2**18):
                 await link.flowing.wait()
                 if is_request:
+                    self._on_request(link, data)
                     self._match(link, data)
                 trap = link.trap
                 is_armed = trap in self._traps and not trap.sprung.is_set()

@@ -40,13 +40,15 @@ class Traffic:
         self._dovecot, self._record, self._seed = dovecot, record, seed
         self._numbers, self._wordings = itertools.count(1), itertools.count(1)
         self._reviewed = set()
+        # Each is awaited with the handler's pid, before the handler gets a reply to return.
+        self.before_reply = []
 
     async def listen(self):
         """For the handler's questions."""
         return await asyncio.start_server(self._answer_handler, "127.0.0.1", 0)
 
-    def use_doors(self, http, smtp_port, token):
-        self._http, self._smtp_port, self._token = http, smtp_port, token
+    def use_doors(self, http, balancer, token):
+        self._http, self._balancer, self._token = http, balancer, token
 
     def was_reviewed(self, number):
         self._reviewed.add(number)
@@ -76,7 +78,7 @@ class Traffic:
         self._record.note("delivered", case=case.number, text=text)
         return case
 
-    async def draft_by_http(self, account, fate=None, tries=30):
+    async def draft_by_http(self, account, fate=None, tries=30, via=None):
         """The last answer, if any came. Each try has the same idempotency key."""
         case, answer = self._open(account, fate), None
         to, bcc = _customer(case), f"copy{case.number}@customer.test"
@@ -86,26 +88,30 @@ class Traffic:
         for attempt in range(tries):
             await asyncio.sleep(attempt and 1)
             with contextlib.suppress(httpx.TransportError):
-                answer = await self._http.post("/v1/drafts", json=letter)
+                answer = await self._http.post("/v1/drafts", json=letter, extensions={"via": via})
                 if answer.is_success:
                     self._accepted(case)
                     break
         return answer
 
-    async def draft_by_smtp(self, account):
-        case = self._open(account, None)
+    async def draft_by_smtp(self, account, via=None):
+        """The code of the door's last answer, if one came."""
+        case, port = self._open(account, None), (via or self._balancer.choose()).smtp_door
         text = self._write(case, "A note", [_customer(case)])
         mail = self._mail(case, account.address, _customer(case), text)
 
         def submit():
-            door = smtplib.SMTP("127.0.0.1", self._smtp_port, "agent.test", timeout=30)
+            door = smtplib.SMTP("127.0.0.1", port, "agent.test", timeout=30)
             with contextlib.closing(door):
                 door.login(AGENT, self._token)
                 door.sendmail(account.address, [_customer(case)], mail)
 
-        with contextlib.suppress(OSError):
+        try:
             await asyncio.to_thread(submit)
-            self._accepted(case)
+        except OSError as error:
+            return getattr(error, "smtp_code", None)
+        self._accepted(case)
+        return 250
 
     def edited_text(self, number):
         case = self.cases[number]
@@ -123,6 +129,8 @@ class Traffic:
                 # Asked twice, a model words it differently.
                 reply = self._write(case, f"Answer {next(self._wordings)}", [_customer(case)])
                 self._accepted(case)
+                for hook in self.before_reply[:]:
+                    await hook(mail["pid"])
             writer.write(json.dumps(reply).encode() + b"\n")
 
     def _open(self, account, fate):

@@ -36,6 +36,25 @@ def received(old="", new="", **changes):
     return RECEIVED | {"raw": RECEIVED["raw"].replace(old, new)} | changes
 
 
+def line(what, **facts):
+    return {"what": what, "at": 0, **facts}
+
+
+def watching(process, at=0):
+    return line("watching", process=process, account="desk", at=at)
+
+
+def knocked(door, answer):
+    return [AWAY, line("knocked", process=0, door=door, answer=answer), BACK]
+
+
+def hurried(agreed):
+    return [line("hurried", draft="a", action="resolve", agreed=agreed)]
+
+
+AWAY, BACK = line("away", outage=1, processes=[0]), line("back", outage=1)
+RCPT, DATA = line("addressed", process=0, link=7), line("begun", process=0, link=7, to="x@y.test")
+FELL, ROSE = line("fell", process=0, calm=True, at=2), line("rose", process=0)
 APPROVED = [*HELD, clicked("approve")]
 UNDONE = [*APPROVED, clicked("undo"), confirmed("undo")]
 SENT = [*APPROVED, RECEIVED, listed("sent")]
@@ -78,6 +97,28 @@ RECORDS = {
     "called sent": ([*APPROVED, listed("sent")], "lost"),
     "stuck": ([*APPROVED, listed("approved")], "lost"),
     "an approval forgotten": ([*APPROVED, listed("held")], "lost"),
+    "edited": ([*HELD, listed("superseded"), listed("held", "b")], None),
+    "an edit that vanished": ([*HELD, listed("superseded")], "lost"),
+    "a sound log": ([line("audited", ok=True, said="")], None),
+    "a broken log": ([line("audited", ok=False, said="Entry 3 is missing.")], "audit"),
+    "past no return before an outage": ([RCPT, AWAY, DATA, BACK], None),
+    "past it after an outage": ([AWAY, RCPT, BACK, DATA], None),
+    "past it between two": ([AWAY, RCPT, BACK, AWAY | {"outage": 2}, DATA], None),
+    "sent in another's outage": ([AWAY | {"processes": [1]}, RCPT, DATA, BACK], None),
+    "sent without the database": ([AWAY, RCPT, DATA, BACK], "unfenced"),
+    "doors that say so": ([*knocked("http", 503), *knocked("smtp", 451)], None),
+    "a door that takes a draft": (knocked("http", 201), "unsaid"),
+    "a door that breaks": (knocked("page", 500), "unsaid"),
+    "a door that refuses for good": (knocked("smtp", 535), "unsaid"),
+    "a door that says nothing": (knocked("smtp", None), "unsaid"),
+    "ready without the database": (knocked("readyz", 200), "unsaid"),
+    "haste refused": (hurried(False), None),
+    "haste allowed": (hurried(True), "hasty"),
+    "taken over": ([watching(0), FELL, watching(1), ROSE], None),
+    "another's account": ([watching(0), watching(1), FELL, ROSE], None),
+    "never taken over": ([watching(0), FELL], "unwatched"),
+    "taken over only afterwards": ([watching(0), FELL, ROSE, watching(1)], "unwatched"),
+    "kept by the fallen": ([watching(0), FELL, watching(0), ROSE], "unwatched"),
 }
 
 
@@ -85,6 +126,11 @@ RECORDS = {
 def test_it_finds_what_was_planted_and_nothing_else(lines, finding):
     found = {kind: len(cases) for kind, cases in checker.check(lines).items() if cases}
     assert found == ({finding: 1} if finding else {})
+
+
+def test_a_takeover_is_timed_from_the_fall_to_the_first_other_watcher():
+    lines = [watching(0), FELL, watching(0, at=3), watching(1, at=11), watching(2, at=12), ROSE]
+    assert list(checker.takeovers(lines)) == [(FELL, "desk", 9)]
 
 
 @pytest.mark.parametrize(("name", "code"), [("doubtful", 0), ("sent again", 1)])

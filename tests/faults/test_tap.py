@@ -25,7 +25,7 @@ async def test_a_connection_stops_at_its_stage(name, held_by_server, goes_on):
     with SmtpSink("none") as smtp:
         async with Tap(smtp.port) as tap:
             with tap.trap(stage, stage.sides[0]) as trap:
-                sending = asyncio.create_task(asyncio.to_thread(send, tap.port))
+                sending = asyncio.create_task(asyncio.to_thread(send, tap.ports[0]))
                 await trap.sprung.wait()
             assert (len(smtp.received), sending.done()) == (held_by_server, False)
             (trap.link.flowing.set if goes_on else trap.link.cut)()
