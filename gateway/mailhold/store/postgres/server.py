@@ -49,6 +49,8 @@ class Server:
     def __init__(self, url: DatabaseUrl) -> None:
         self._connector = Connector(url)
         self.presence = Presence(self._connector)
+        # Our own notes are passed over, so a commit that we never heard of would wake nobody here.
+        self._has_lost_answer = threading.Event()
         self._engine = create_engine(
             "postgresql+psycopg://",
             creator=self._connector.connect,
@@ -78,7 +80,11 @@ class Server:
         with self._transaction(_begin_write) as tx:
             result = change(tx)
             commit = _COMMIT.format(process=self.presence.id)
-            return result, _driver(tx).execute(commit, prepare=False).rowcount > 0
+            try:
+                return result, _driver(tx).execute(commit, prepare=False).rowcount > 0
+            except psycopg.OperationalError:
+                self._has_lost_answer.set()
+                raise
 
     def watch(self, announce: Callable[[], None], stop: threading.Event) -> None:
         while not stop.is_set():
@@ -90,7 +96,9 @@ class Server:
                 while not stop.is_set():
                     # Each call returns all that has come, so a flood wakes its listeners once.
                     notes = list(session.notifies(timeout=1, stop_after=1))
-                    if any(note.payload != self.presence.id for note in notes):
+                    is_from_others = any(note.payload != self.presence.id for note in notes)
+                    if is_from_others or self._has_lost_answer.is_set():
+                        self._has_lost_answer.clear()
                         announce()
             stop.wait(0.3)
 
