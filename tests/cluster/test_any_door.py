@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import threading
 from dataclasses import replace
 
 import pytest
@@ -9,9 +10,12 @@ import pytest
 from mailhold import clock
 from mailhold.agent.notifying import Outcome
 from mailhold.approvals import web
+from mailhold.cluster.member import Member
 from mailhold.config.schema import Wake
 from mailhold.doors.notifier.poller import Poller
+from mailhold.store import agents, claims
 from tests.support.browser import client_of, decide, read, stranger_to, texts
+from tests.support.cluster import silenced
 from tests.support.http_door import client_for, http_door
 from tests.support.mails import mail
 from tests.support.postgres import USER
@@ -40,6 +44,20 @@ async def test_health_lists_the_processes(home):
         async with client_of(home) as client:
             [line] = texts(await read(client, "/health"), "#processes .connection")
     assert "courier" in line and "pid" in line
+
+
+async def test_the_page_names_missing_roles_and_the_process_that_a_draft_awaits(cluster, home):
+    other = cluster.home()
+    (presence := other.store.presence).arrive()
+    other.store.write_now(Member(presence.id, other.settings).enrol)
+    draft = await home.approve(await home.hold())
+    [claim] = other.store.write_now(claims.grant, other.settings, presence.id)
+    other.store.write_now(claims.use, other.settings, claim)
+    with silenced(other.store):
+        async with cluster.service("courier"), client_of(home) as client:
+            await home.reaches(draft, "unknown")
+            assert f"confirm-dead {presence.id}" in (await client.get("/")).text
+            assert "approvals" in texts(await read(client, "/health"), "#processes .note")[0]
 
 
 async def test_every_door_says_that_the_database_is_away_and_not_where_it_is(home, postgres):
@@ -78,6 +96,18 @@ async def test_every_door_says_that_the_database_is_away_and_not_where_it_is(hom
             await eventually(lambda: home.store.presence.outage is None)
             assert (await agent.get("/v1/drafts")).is_success and (await page.get("/")).is_success
             assert (await asyncio.to_thread(lambda: submit(connect(port, token))))[0] == 250
+
+
+async def test_a_token_is_not_looked_up_on_the_event_loop(home, monkeypatch):
+    token, threads, look_up = home.token(), [], agents.with_token
+
+    def noting(*given):
+        threads.append(threading.current_thread())
+        return look_up(*given)
+
+    monkeypatch.setattr(agents, "with_token", noting)
+    assert (await home.agents.with_token(token)).grant.name == "bot"
+    assert threads and threading.current_thread() not in threads
 
 
 @pytest.mark.parametrize(("seconds", "outcome"), [(600, Outcome.BUSY), (-1, Outcome.EMPTY)])

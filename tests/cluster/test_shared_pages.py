@@ -1,6 +1,7 @@
 """Triage rules, memory/ and preferences, with two homes on one database."""
 
 import os
+from types import SimpleNamespace
 
 import pytest
 
@@ -11,7 +12,7 @@ from mailhold.followups.dossiers.schedule import dossier_jobs
 from mailhold.followups.memory.starter import write_templates
 from mailhold.followups.obligations import learning
 from mailhold.store import pages as stored
-from mailhold.triage import files
+from mailhold.triage import files, owner
 from mailhold.triage.run import Triage
 from tests.support.judging import take
 from tests.support.triaging import RULES, receipt
@@ -54,6 +55,20 @@ async def test_triage_goes_by_the_newest_rules_wherever_it_runs_or_not_at_all(in
         (twin.path / path).unlink()
         assert (await Triage(twin.settings, twin.store).run(account)).stop is None
         assert inbox.held_in() == ["second"] and "VIP" in (twin.path / path).read_text()
+
+
+async def test_a_rule_accepted_on_a_machine_without_the_file_joins_the_others(home, monkeypatch):
+    write(home, path := "accounts/support/rules.md", RULES)
+    level(home)
+    proposal = SimpleNamespace(
+        id=1, account="support", action="archive", sender="news@paper.test", evidence="Often"
+    )
+    monkeypatch.setattr(owner, "_open_proposal", lambda *_: proposal)
+    with twin_of(home) as twin:
+        await twin.reviewer.triage.accept(1, "test")
+    level(home)
+    text = (home.path / path).read_text()
+    assert "news@paper.test" in text and "receipts@shop.test" in text
 
 
 def test_a_judge_reads_the_pages_of_any_machine_with_their_age(home):
