@@ -10,7 +10,10 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from faults.kinds import sprung
+from faults.office import wait_for
 from faults.tap import IMAP_STAGES, SMTP_STAGES, Link, Stage
+
+_WORK_SECONDS = 8
 
 
 def _audited(action):
@@ -41,6 +44,17 @@ class _HandlerTrap:
             await self.released.wait()
 
 
+async def _give_work(office, account, give, fate="page"):
+    """It returns when that is through, since more would only slow a busy machine."""
+
+    def is_through():
+        queues = (office.traffic.unhanded, office.traffic.unreviewed, office.reviewer.leaving)
+        return not any(case.account is account for queue in queues for case in queue.values())
+
+    await give(account, fate)
+    await wait_for(is_through, _WORK_SECONDS)
+
+
 @contextlib.asynccontextmanager
 async def _held(tap, stage, side, lure):
     with tap.trap(stage, side) as trap:
@@ -55,7 +69,8 @@ async def _held(tap, stage, side, lure):
 @contextlib.asynccontextmanager
 async def in_smtp(name, scene):
     office, account = scene.office, scene.dice.choice(scene.office.accounts)
-    stage, lure = SMTP_STAGES[name], partial(office.traffic.draft_by_http, account, "page")
+    stage = SMTP_STAGES[name]
+    lure = partial(_give_work, office, account, office.traffic.draft_by_http)
     async with _held(account.smtp, stage, stage.sides[-1], lure) as catch:
         if catch and (to := catch.link.recipient):
             cases = (office.traffic.cases[number] for number in sorted(office.reviewer.drafts))
@@ -66,8 +81,9 @@ async def in_smtp(name, scene):
 
 def in_database(pattern, side, scene, fate="page"):
     """The work is a mail that comes in and is answered, which passes every kind of write."""
-    lure = partial(scene.office.traffic.deliver, scene.dice.choice(scene.office.accounts), fate)
-    return _held(scene.office.service.tap, Stage(pattern), side, lure)
+    office, account = scene.office, scene.dice.choice(scene.office.accounts)
+    lure = partial(_give_work, office, account, office.traffic.deliver, fate)
+    return _held(office.service.tap, Stage(pattern), side, lure)
 
 
 @contextlib.asynccontextmanager
@@ -82,7 +98,7 @@ async def _at_no_return(scene):
 
 def _in_fetch(scene):
     account = scene.dice.choice(scene.office.accounts)
-    lure = partial(scene.office.traffic.deliver, account, "page")
+    lure = partial(_give_work, scene.office, account, scene.office.traffic.deliver)
     return _held(account.imap, IMAP_STAGES["fetch"], "answer", lure)
 
 
@@ -91,7 +107,7 @@ async def _in_handler(scene):
     office, trap = scene.office, _HandlerTrap()
     office.traffic.before_reply.append(trap)
     try:
-        await sprung(trap, partial(office.traffic.deliver, office.accounts[0], "page"))
+        await sprung(trap, partial(_give_work, office, office.accounts[0], office.traffic.deliver))
         processes = enumerate(office.service.processes)
         yield next((Catch(origin) for origin, it in processes if trap.pid in it.pids), None)
     finally:
