@@ -16,6 +16,7 @@ import tempfile
 from pathlib import Path
 
 import psycopg
+from psycopg.types.string import TextLoader
 
 from mailhold.config.store_url import DatabaseUrl
 from mailhold.store import Store
@@ -31,6 +32,14 @@ def find_programs():
         return Path(initdb).resolve().parent
     found = Path("/usr/lib/postgresql").glob("*/bin/initdb")
     return max((it.parent for it in found), key=lambda it: float(it.parent.name), default=None)
+
+
+def tamper(url, statement, values=()):
+    """As sqlite3 would: each value has a `?`, and JSON comes back as text."""
+    with psycopg.connect(url) as connection:
+        connection.adapters.register_loader("json", TextLoader)
+        cursor = connection.execute(statement.replace("%", "%%").replace("?", "%s"), values)
+        return cursor.fetchall() if cursor.description else []
 
 
 class Postgres:

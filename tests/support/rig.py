@@ -27,7 +27,7 @@ from mailhold.outbound.courier import Courier
 from mailhold.reviewer import Person, Reviewer
 from mailhold.store import Store, agents, folders, locks, messages, processes
 from mailhold.store.locations import Flags
-from tests.support import tls
+from tests.support import postgres, tls
 from tests.support.tasks import running
 from tests.support.waiting import eventually, until
 
@@ -203,7 +203,9 @@ class Home:
         await self.reaches(marker, "sent")
 
     def tamper(self, statement, *values):
-        """Change the store behind mailhold's back."""
+        """Change the store behind mailhold's back, or look at it. Each value has a `?`."""
+        if self.store.path is None:
+            return postgres.tamper(self.settings.store.reveal(), statement, values)
         with contextlib.closing(sqlite3.connect(self.store.path)) as database, database:
             return database.execute(statement, values).fetchall()
 

@@ -5,12 +5,13 @@ The server's folders and flags give the answer, and the agent's own marks overru
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import insert, select, update
+from sqlalchemy import TextClause, insert, select, text, update
 
 from mailhold import clock
-from mailhold.store.backend import Tx
+from mailhold.store.backend import Tx, is_postgres
 from mailhold.store.locations import Flags
 from mailhold.store.tables import drafts, marks
 
@@ -39,8 +40,12 @@ class Wanted:
     is_answered: bool | None = None
 
 
-def _located(condition: str = "1") -> str:
+def _located(condition: str = "TRUE") -> str:
     return f"EXISTS (SELECT 1 FROM locations l WHERE l.position = c.position AND {condition})"
+
+
+def _has(table: str, flag: Flags) -> str:
+    return f"({table}.flags & {flag:d}){{is_set}}"
 
 
 def _in_role(role: str) -> str:
@@ -48,22 +53,37 @@ def _in_role(role: str) -> str:
 
 
 _SERVER_BOX = f"""CASE
-    WHEN {_located(f"+l.folder = {_in_role(INBOX)}")} THEN '{INBOX}'
+    WHEN {_located(f"{{no_index}}l.folder = {_in_role(INBOX)}")} THEN '{INBOX}'
     WHEN (SELECT is_sent FROM messages WHERE position = c.position) THEN '{SENT}'
-    WHEN {_located(f"+l.folder = {_in_role(QUARANTINE)}")} THEN '{QUARANTINE}'
+    WHEN {_located(f"{{no_index}}l.folder = {_in_role(QUARANTINE)}")} THEN '{QUARANTINE}'
     ELSE '{ARCHIVE}' END"""
 _BOX = f"""CASE
     WHEN k.box IS NULL OR :organizes AND {_SERVER_BOX} = '{INBOX}' THEN {_SERVER_BOX}
     ELSE k.box END"""
-_IS_READ = f"coalesce(k.is_read, NOT {_located(f'l.flags & {Flags.UNREAD:d}')})"
+_IS_READ = f"coalesce(k.is_read, NOT {_located(_has('l', Flags.UNREAD))})"
 _IS_ANSWERED = f"""(CASE
     WHEN k.is_answered IS NOT NULL AND NOT (:organizes AND {_located()}) THEN k.is_answered
-    ELSE {_located(f"l.flags & {Flags.ANSWERED:d}")} END OR EXISTS (
-        SELECT 1 FROM messages m CROSS JOIN drafts d ON d.parent_ref = m.ref
-        WHERE m.position = c.position AND +d.state = 'sent' AND NOT d.is_forward
+    ELSE {_located(_has("l", Flags.ANSWERED))} END OR EXISTS (
+        SELECT 1 FROM messages m CROSS JOIN drafts d
+        WHERE m.position = c.position AND d.parent_ref = m.ref
+        AND {{no_index}}d.state = 'sent' AND NOT d.is_forward
         AND d.released_at > coalesce(k.answered_at, 0)))"""
 _WITH_MARKS = "LEFT JOIN marks k ON k.agent = :agent AND k.position = c.position"
 _IS_OURS = "(SELECT account FROM messages WHERE position = c.position) = :account"
+# SQLite is kept to the indexes on position, and knows a partial index only by its very words.
+# PostgreSQL may hold thousands of accounts, and has indexes that begin with the account.
+_SQLITE = {
+    "no_index": "+",
+    "is_set": "",
+    "in_account": "TRUE",
+    "is_listed": "c.position IN (SELECT value FROM json_each(:positions))",
+}
+_POSTGRES = {
+    "no_index": "",
+    "is_set": " <> 0",
+    "in_account": "c.account = :account",
+    "is_listed": "c.position = ANY(CAST(:positions AS bigint[]))",
+}
 
 
 def positions(
@@ -77,14 +97,14 @@ def positions(
     if wanted.is_answered is not None:
         conditions.append(f"{_IS_ANSWERED} = :is_answered")
     values = _values(viewer) | {"since": since, "before": before, "box": wanted.box}
-    values |= {"is_read": wanted.is_read, "is_answered": wanted.is_answered}
+    values |= {"is_read": wanted.is_read, "is_answered": wanted.is_answered, "limit": limit}
     found: set[int] = set()
     for table, narrowing in _candidates(wanted):
         query = (
             f"SELECT DISTINCT c.position FROM {table} c {_WITH_MARKS} WHERE {narrowing} "
-            f"AND {' AND '.join(conditions)} AND {_IS_OURS} ORDER BY 1 DESC LIMIT {limit:d}"
+            f"AND {' AND '.join(conditions)} AND {_IS_OURS} ORDER BY 1 DESC LIMIT :limit"
         )
-        found.update(tx.exec_driver_sql(query, values).scalars())
+        found.update(tx.scalars(_statement(query, is_postgres(tx)), values))
     return sorted(found, reverse=True)[:limit]
 
 
@@ -94,12 +114,16 @@ def _candidates(wanted: Wanted) -> list[tuple[str, str]]:
     if wanted.box not in (INBOX, SENT, ARCHIVE, QUARANTINE):
         return [marked]
     if wanted.is_read is False:
-        return [("locations", "c.flags & 1"), ("marks", "c.agent = :agent AND c.is_read = 0")]
+        return [
+            ("locations", f"{{in_account}} AND {_has('c', Flags.UNREAD)}"),
+            ("marks", "c.agent = :agent AND c.is_read = :is_read"),
+        ]
     if wanted.box == SENT:
-        return [("messages", "c.is_sent")]
+        return [("messages", "{in_account} AND c.is_sent")]
     if wanted.box == ARCHIVE:
-        return [("messages", "1")]
-    return [("locations", f"+c.folder = {_in_role(wanted.box)}"), marked]
+        return [("messages", "{in_account}")]
+    in_folder = f"{{in_account}} AND {{no_index}}c.folder = {_in_role(wanted.box)}"
+    return [("locations", in_folder), marked]
 
 
 def standings(tx: Tx, viewer: Viewer, of: Collection[int]) -> dict[int, Standing]:
@@ -145,11 +169,14 @@ def draft_ids(tx: Tx, agent: str, sent_refs: Collection[str]) -> Mapping[str, st
 
 
 def _select(tx: Tx, viewer: Viewer, columns: str, of: Collection[int]) -> list[Any]:
-    query = (
-        f"SELECT c.position, {columns} FROM messages c {_WITH_MARKS} "
-        "WHERE c.position IN (SELECT value FROM json_each(:positions))"
-    )
-    return list(tx.exec_driver_sql(query, _values(viewer) | {"positions": str(list(of))}))
+    query = f"SELECT c.position, {columns} FROM messages c {_WITH_MARKS} WHERE {{is_listed}}"
+    values = _values(viewer) | {"positions": list(of) if is_postgres(tx) else str(list(of))}
+    return list(tx.execute(_statement(f"{query} ORDER BY 1", is_postgres(tx)), values))
+
+
+@lru_cache(128)
+def _statement(query: str, on_postgres: bool) -> TextClause:
+    return text(query.format_map(_POSTGRES if on_postgres else _SQLITE))
 
 
 def _values(viewer: Viewer) -> dict[str, Any]:
