@@ -59,7 +59,7 @@ def copy(
     screen.say(f"The store is copied to {shown}, and checked.", "bold")
     screen.say(
         f"Mails: {copied.rows['messages']:,}. Drafts: {copied.rows['drafts']:,}. "
-        f"Audit entries: {verdict.entries:,}."
+        f"Audit entries: {copied.rows['audit']:,}."
     )
     screen.say(f"{file} takes no more changes, so that no mail leaves twice.")
     if str(settings.store) != shown:
