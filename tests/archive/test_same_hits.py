@@ -14,7 +14,6 @@ from mailhold.message.criteria import Phrase
 from mailhold.message.model import Attachment, Mailbox
 from mailhold.store import Store, hits, messages, precedents, retention, tables
 from mailhold.store.postgres import lexemes
-from mailhold.store.postgres.hits import GLANCE
 from tests.support.archive import START, made
 
 pytestmark = pytest.mark.slow
@@ -82,7 +81,7 @@ def fill(tx):
     dice = random.Random(1)
     messages.add(tx, "a", AT_THE_LIMITS, sent=True, on_server=False)
     for account, sent in itertools.product("ab", (False, True)):
-        mails = [some_mail(dice, f"{account}{sent}{n}") for n in range(GLANCE // 2)]
+        mails = [some_mail(dice, f"{account}{sent}{n}") for n in range(60)]
         messages.add(tx, account, mails, sent=sent, on_server=False)
     numbers = {c.name: c.type.python_type() for c in tables.folders.c if not c.nullable}
     for name in ("inbox", "archive"):
@@ -91,7 +90,7 @@ def fill(tx):
     places = [
         {"account": "a", "folder": folder, "uid": uid, "position": at, "flags": dice.randrange(8)}
         for folder in ("inbox", "archive")
-        for uid, at in enumerate([None, *dice.sample(stored, GLANCE // 2)])
+        for uid, at in enumerate([None, *dice.sample(stored, 60)])
     ]
     tx.execute(insert(tables.locations), places)
 
@@ -121,6 +120,7 @@ def subjects(tx, query):
 
 
 def test_mail_beyond_the_limits_of_a_tsvector_is_found(on_both):
+    """It is the oldest, so that only the index leads to it."""
     cases = {
         '"so needle in hay"': ["late"],
         '"needle hay"': [],
@@ -147,7 +147,7 @@ def test_mail_beyond_the_limits_of_a_tsvector_is_found(on_both):
     assert {query: on_both(subjects, query) for query in cases} == cases
 
 
-def test_generated_queries_have_the_same_hits(on_both):
+def test_generated_queries_have_the_same_hits(on_both, monkeypatch):
     dice = random.Random(2)
     everything = on_both(hits.positions, parse_query("", START).wanted, 1000, hits.END)
     threads = {mail.thread_ref for mail in on_both(hits.mails_at, everything[:10])}
@@ -158,6 +158,7 @@ def test_generated_queries_have_the_same_hits(on_both):
         wanted = parse_query(some_query(dice, dice.randint(0, 2)), START).wanted
         before = dice.choice([hits.END, hits.END, dice.choice(everything)])
         since = dice.choices([0, ordinary[-1], dice.choice(ordinary)], [1, 10, 4])[0]
+        monkeypatch.setattr("mailhold.store.postgres.hits._GLANCE", dice.choice([1, 8, 128]))
         limit = dice.choice([1, 10, 1000, 1000])
         counts.add(len(on_both(hits.positions, wanted, limit, before, since)))
         on_both(hits.in_threads, wanted, threads)

@@ -3,10 +3,11 @@
 import json
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
-from sqlalchemy import Engine, bindparam, select, text
+from sqlalchemy import Engine, select, text
 
 from mailhold.message.criteria import AnyOf, Phrase, Tagged
 from mailhold.message.terms import Field, tag
@@ -41,10 +42,7 @@ _CLEARED_IN_THREAD = f"""
     ORDER BY seq + 0 DESC LIMIT {MOST_OF_A_THREAD}
 """
 _ANY_HELD = text(f"SELECT 1 FROM drafts WHERE state = '{State.HELD}' LIMIT 1")
-_WITH_TEXTS = text(
-    f"SELECT {_SKETCH}, substr(text, 1, {LONGEST_TEXT}) FROM messages "
-    "WHERE position IN :positions ORDER BY position"
-).bindparams(bindparam("positions", expanding=True))
+_TEXT = f"substr(text, 1, {LONGEST_TEXT})"
 _SEEN_AND_LAST = text(
     "SELECT id, ref FROM messages WHERE id IN (:id, (SELECT max(id) FROM messages))"
 )
@@ -91,6 +89,7 @@ class _Domains(NamedTuple):
     domains: frozenset[str]
 
 
+_statement = cache(text)
 _written_domains: WeakKeyDictionary[Engine, _Domains] = WeakKeyDictionary()
 
 
@@ -102,7 +101,7 @@ def thread_of(tx: Tx, ref: str) -> list[Sketch]:
 
 def cleared_in_thread_of(tx: Tx, ref: str) -> list[Cleared]:
     columns = f"id, message_id, parent_ref, is_forward, {_to_and_cc(tx, 'content')}"
-    rows = tx.execute(text(f"SELECT {columns} {_CLEARED_IN_THREAD}"), {"ref": ref})
+    rows = tx.execute(_statement(f"SELECT {columns} {_CLEARED_IN_THREAD}"), {"ref": ref})
     return [
         Cleared(
             id, message_id, parent, bool(is_forward), frozenset(map(str.lower, _listed(listed)))
@@ -129,13 +128,11 @@ def has_written_to(tx: Tx, account: str, address: str) -> bool:
 
 def sent_texts_with(tx: Tx, account: str, terms: Sequence[str], most: int) -> list[str]:
     found = hits.sent_with(tx, account, Phrase(tuple(terms), (Field.BODY,)), most)
-    return [body for _, body in with_texts(tx, found)]
+    return [body for (body,) in _at(tx, _TEXT, found)]
 
 
 def with_texts(tx: Tx, positions: Sequence[int]) -> list[tuple[Sketch, str]]:
-    if not positions:
-        return []
-    return [(_sketch(row), row[-1]) for row in tx.execute(_WITH_TEXTS, {"positions": positions})]
+    return [(_sketch(row), row[-1]) for row in _at(tx, f"{_SKETCH}, {_TEXT}", positions)]
 
 
 def written_domains(tx: Tx) -> frozenset[str]:
@@ -160,6 +157,12 @@ def written_domains(tx: Tx) -> frozenset[str]:
     domains = known | {address.rpartition("@")[2].lower() for address, _ in boxes}
     _written_domains[tx.engine] = _Domains(max(refs), refs[max(refs)], domains)
     return domains
+
+
+def _at(tx: Tx, columns: str, positions: Sequence[int]) -> Sequence[Any]:
+    listed = ", ".join(f"{position:d}" for position in positions)
+    query = f"SELECT {columns} FROM messages WHERE position IN ({listed}) ORDER BY position"
+    return tx.exec_driver_sql(query).all() if positions else []
 
 
 def _to_and_cc(tx: Tx, column: str) -> str:

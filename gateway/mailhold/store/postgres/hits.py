@@ -16,7 +16,7 @@ from mailhold.store.positions import first_at
 from mailhold.store.postgres import lexemes
 
 # So many of the latest mails are judged first.
-GLANCE = 128
+_GLANCE = 128
 # If one in so many of them is a hit, going on is quicker than the index.
 _COMMON = 40
 
@@ -61,21 +61,24 @@ _HOLDERS = f"""
 
 
 def positions(tx: Tx, wanted: Criterion, limit: int, before: int, since: int) -> list[int]:
-    if before <= since:
-        return []
-    found = _among_latest(tx, wanted, limit, before, since, min(GLANCE, before - since))
-    if len(found) == limit or before - since <= GLANCE:
-        return found
-    if len(found) * _COMMON >= GLANCE:
-        lacking = limit - len(found)
-        found += _among_latest(tx, wanted, lacking, found[-1], since, 2 * _COMMON * lacking)
-    if len(found) < limit:
-        sql = _Statement()
-        candidates = (
-            f"SELECT at FROM ({sql.candidates(wanted) or _ALL}) AS every "
-            f"WHERE at >= {since:d} AND at < {found[-1] if found else before:d} ORDER BY at DESC"
-        )
-        found += sql.first(tx, candidates, sql.meets(wanted), "DESC", limit - len(found))
+    sql, found = _Statement(), list[int]()
+    is_hit, count = f"at >= {since:d} AND {sql.meets(wanted)}", min(_GLANCE, before - since)
+    while count > 0:
+        latest = _latest(wanted, before)
+        more = sql.first(tx, f"{latest} LIMIT {count:d}", is_hit, "DESC", limit - len(found))
+        found += more
+        if len(found) == limit or count >= before - since:
+            break
+        last_judged = _rows(tx, f"{latest} LIMIT 1 OFFSET {count - 1:d}", {})
+        if not last_judged or (before := last_judged[0][0]) <= since:
+            break
+        if len(more) * _COMMON < count:
+            candidates = (
+                f"SELECT at FROM ({sql.candidates(wanted) or _ALL}) AS every "
+                f"WHERE at >= {since:d} AND at < {before:d} ORDER BY at DESC"
+            )
+            return found + sql.first(tx, candidates, is_hit, "DESC", limit - len(found))
+        count = 2 * _COMMON * (limit - len(found))
     return found
 
 
@@ -119,13 +122,16 @@ def _first_two_near(group: Sequence[str], span: int) -> str:
     return f" (?:{one}{between}{other}|{other}{between}{one})"
 
 
-def _among_latest(
-    tx: Tx, wanted: Criterion, limit: int, before: int, since: int, count: int
-) -> list[int]:
-    sql = _Statement()
-    # If the planner saw the bounds, it might expect few rows between them, and sort them all.
-    latest = f"{_ALL} WHERE position < (SELECT {before:d}) ORDER BY at DESC LIMIT {count:d}"
-    return sql.first(tx, latest, f"at >= {since:d} AND {sql.meets(wanted)}", "DESC", limit)
+def _latest(wanted: Criterion, before: int) -> str:
+    """All mail, or that with a mark which every hit has and which has an index."""
+    parts = wanted.parts if isinstance(wanted, AllOf) else (wanted,)
+    marks = (mark for mark in (Mark.FLAGGED, Mark.UNREAD, Mark.SENT) if mark in parts)
+    source = next((_MARKED[mark] for mark in marks), "messages WHERE true")
+    # A mail can lie in two folders.
+    once = "DISTINCT ON (position) " if source.startswith("locations") else ""
+    # If the planner saw the bound, it might expect few rows below it, and sort them all.
+    below = f"position < (SELECT {before:d})"
+    return f"SELECT {once}position AS at FROM {source} AND {below} ORDER BY position DESC"
 
 
 class _Statement:

@@ -33,6 +33,8 @@ def _on_postgres() -> None:
     op.execute(
         f"CREATE TABLE search (position bigint PRIMARY KEY, terms tsvector NOT NULL, {columns})"
     )
+    # Trying to compress them takes time and gains nothing.
+    op.execute("ALTER TABLE search ALTER terms SET STORAGE EXTERNAL")
     # Every search reads the whole pending list, and the write that fills it has to empty it.
     op.execute(
         "CREATE INDEX search_terms ON search USING gin (terms) WITH (gin_pending_list_limit = 512)"
