@@ -5,12 +5,13 @@ BIN := $(VENV)/bin
 # Tests and benchmarks start mailhold hundreds of times, and each would compile it anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test test-slow peers lint docs bench bench-gate bench-archive bench-doors bench-submission bench-triage bench-chat bench-followups bench-cluster faults faults-cluster soak pins
+.PHONY: help demo test test-postgres test-slow peers lint docs bench bench-gate bench-archive bench-doors bench-submission bench-triage bench-chat bench-followups bench-cluster faults faults-cluster soak pins
 .PRECIOUS: $(VENV)/%.installed
 
 help:
 	@echo "make demo    the whole flow on embedded mail servers (ARGS=... passes options)"
 	@echo "make test    the tests"
+	@echo "make test-postgres  the same, with every home on PostgreSQL"
 	@echo "make test-slow  the tests that take seconds each, or run a browser, Synapse or Hermes"
 	@echo "make lint    ruff, strict mypy and the import rules"
 	@echo "make docs    a strict build of the manual into website/site"
@@ -25,6 +26,9 @@ demo: $(VENV)/run.installed
 
 test: $(VENV)/test.installed
 	$(BIN)/pytest -n auto --maxprocesses 4 -m "not peers and not slow" $(ARGS)
+
+test-postgres:
+	MAILHOLD_TEST_STORE=postgresql $(MAKE) test
 
 PEERS := .venv-houmao/bin/houmao-mgr .venv-hermes/bin/hermes .venv-schemathesis/bin/st
 PEERS += .venv-synapse/bin/synapse_homeserver

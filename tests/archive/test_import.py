@@ -192,6 +192,7 @@ def test_what_is_not_mail_is_refused_before_anything_is_stored(
     assert not stored(home)
 
 
+@pytest.mark.on_sqlite
 def test_wrong_paths_and_accounts(cli, home, tmp_path):
     assert "No such file" in cli("import", tmp_path / "absent", expect=1).err
     assert "empty" in cli("import", "", expect=2).err

@@ -114,6 +114,7 @@ def test_status_follows_pause_and_resume(cli, hold):
     assert (status["paused"], status["running"], status["drafts"]["held"]) == (False, False, 1)
 
 
+@pytest.mark.on_sqlite
 def test_audit_lists_decisions_and_verify_notices_a_change(cli, home, hold):
     draft = hold()
     cli("drafts", "reject", draft.id)
@@ -128,6 +129,7 @@ def test_audit_lists_decisions_and_verify_notices_a_change(cli, home, hold):
     assert draft.id in cli("audit", "verify", expect=1).err
 
 
+@pytest.mark.on_sqlite
 def test_a_damaged_store_is_a_sentence(cli, home):
     home.settings.store_path.write_bytes(b"not a database" * 100)
     assert "cannot be used" in cli("status", expect=1).err

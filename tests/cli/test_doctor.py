@@ -106,6 +106,7 @@ def test_telegram_is_tested_without_posting(doctor, home):
     assert telegram.messages == []
 
 
+@pytest.mark.on_sqlite
 def test_wrong_settings_and_a_damaged_store_are_findings(doctor, home):
     home.settings.store_path.write_bytes(b"not a database" * 100)
     assert doctor(expect=1)["store"].startswith("failed")

@@ -21,6 +21,7 @@ from tests.support.waiting import until
         ("bot:reply", "def (", "SyntaxError"),
     ],
 )
+@pytest.mark.on_sqlite
 def test_a_wrong_agent_is_explained_before_anything_starts(
     cli, home, tmp_path, monkeypatch, name, source, hint
 ):

@@ -10,6 +10,8 @@ import pytest
 from mailhold.doctor.listeners import check_listeners
 from mailhold.doctor.permissions import check_permissions
 
+pytestmark = pytest.mark.on_sqlite
+
 SQLITE = b"SQLite format 3\0"
 
 

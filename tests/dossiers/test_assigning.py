@@ -9,6 +9,7 @@ from tests.support.rig import OWNER
 from tests.support.threads import KIM, Thread
 
 
+@pytest.mark.both_stores
 async def test_an_assignment_beats_the_rules_until_it_is_undone(home):
     thread, owner = Thread(home, "Fence").theirs(sender=JO), home.reviewer.dossiers
     await owner.assign(thread.refs[0], "Garden", OWNER, new=True)

@@ -69,7 +69,9 @@ async def test_run_exports_and_asks_for_suggestions(office, tmp_path, skip_ahead
         office.configure(models=[model.entry()], dossiers=chosen)
         async with app.service(office.settings):
             await eventually(lambda: has("no mail yet"))
-            await eventually(lambda: holds("SELECT 1 FROM dossier_guesses WHERE project NOT NULL"))
+            await eventually(
+                lambda: holds("SELECT 1 FROM dossier_guesses WHERE project IS NOT NULL")
+            )
             earlier(office, sender=JO, subject="Doors")
             skip_ahead(office, minutes=16)
             await eventually(lambda: has("Doors"))

@@ -145,7 +145,7 @@ async def test_a_turn_past_the_time_limit_is_not_joined_by_its_threads_next(home
         home.tamper("UPDATE deliveries SET due_at = 0 WHERE running")
         other = home.receive(mail(subject="Other", sender="sam@customer.test"))
         await eventually(lambda: len(played) > 1)
-        assert home.tamper("SELECT count(*) FROM deliveries WHERE attempts") == [(3,)]
+        assert home.tamper("SELECT count(*) FROM deliveries WHERE attempts > 0") == [(3,)]
         assert played == [refs[0], other]
         may_end.set()
         await eventually(lambda: not home.tamper("SELECT 1 FROM deliveries WHERE state != 'done'"))

@@ -177,7 +177,9 @@ async def test_mail_is_acknowledged_only_once_handled(office, hermes, model, mai
         assert (await office.reviewer.drafts())[1].body.startswith("About Error")
 
         def fall_silent(request):
-            is_retry = office.tamper("SELECT 1 FROM deliveries WHERE failures AND state != 'done'")
+            is_retry = office.tamper(
+                "SELECT 1 FROM deliveries WHERE failures > 0 AND state != 'done'"
+            )
             return read_reply_close(request) if is_retry else ""
 
         model.script = fall_silent

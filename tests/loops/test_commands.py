@@ -68,6 +68,7 @@ def test_a_sync_that_fails_is_reported_at_once(cli, home):
     assert "'support' has failed since" in cli("loops").err
 
 
+@pytest.mark.both_stores
 def test_the_owner_works_through_the_list(cli, home):
     synced(home)
     Thread(home, "Price \x1b[2J[red]").theirs()

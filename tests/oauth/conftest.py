@@ -36,9 +36,9 @@ def smtp(authority):
 
 
 @pytest.fixture
-def office(tmp_path, authority, mailbox, smtp):
+def office(tmp_path, authority, mailbox, smtp, store_url):
     account = account_entry(mailbox.address, mailbox.server.imaps_port, smtp)
-    with contextlib.closing(Home(tmp_path / ".mailhold", account)) as home:
+    with contextlib.closing(Home(tmp_path / ".mailhold", account, store_url)) as home:
         home.configure(account={"password": None, "oauth": authority.settings})
         yield home
 

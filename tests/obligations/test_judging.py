@@ -37,6 +37,7 @@ def states(home):
     return sorted(state for (state,) in home.tamper("select state from obligation_items"))
 
 
+@pytest.mark.both_stores
 def test_both_passes_and_no_call_without_work(home, cli, model):
     home.configure(obligations={"intake_slice": 2})
     cli("obligations", "judge")

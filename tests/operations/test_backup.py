@@ -16,6 +16,8 @@ from mailhold.errors import Refused, StoreError
 from mailhold.operations.restoring import restore
 from mailhold.store import Store, audit, facts, locks, schema, snapshots
 
+pytestmark = pytest.mark.on_sqlite
+
 
 def query(path, statement):
     with contextlib.closing(sqlite3.connect(path)) as database, database:

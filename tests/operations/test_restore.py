@@ -17,6 +17,8 @@ from tests.support.mails import mail
 from tests.support.rig import OWNER, mail_seen_by
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.on_sqlite
+
 INBOX = folders.Folder("support", "INBOX", folders.Role.INBOX, 1)
 
 

@@ -55,6 +55,7 @@ def desk(office, dovecot, mailbox):
 
 
 @both_ways
+@pytest.mark.both_stores
 async def test_moves_reach_the_server_and_refs_survive_them(desk, way):
     a, _, _ = await desk.fill("a", "b", "c", way=way)
     with desk.mailbox.client() as owner:
@@ -73,6 +74,7 @@ async def test_moves_reach_the_server_and_refs_survive_them(desk, way):
     assert any(command.startswith(f"UID {way}") for command in desk.imap.commands)
 
 
+@pytest.mark.both_stores
 async def test_marks_reach_the_server_but_reading_does_not(desk):
     a, b = await desk.fill("a", "b")
     async with http_agent(desk.home) as client:

@@ -135,6 +135,7 @@ async def test_the_result_never_claims_more_than_happened(home, smtp, live):
     await eventually(lambda: b"Queued" in smtp.received[-1].raw)
 
 
+@pytest.mark.on_sqlite
 async def test_the_adapter_leaves_sending_to_a_courier_that_is_running(home, smtp, live):
     adapter = live()
     async with home.courier():

@@ -66,6 +66,7 @@ async def test_every_public_method_sends_in_live_mode(home, smtp, tmp_path, name
     assert b"\r\nAuto-Submitted: auto-generated\r\n" in b"\r\n" + received.raw
 
 
+@pytest.mark.both_stores
 async def test_a_running_courier_leaves_held_mail_alone(home, smtp):
     async with home.courier():
         draft = await home.hold()
@@ -117,6 +118,7 @@ async def test_draft_only_mode_allows_no_approval_and_no_login(home, smtp):
     assert smtp.connections == 0
 
 
+@pytest.mark.both_stores
 async def test_the_relay_does_nothing_with_a_claim_that_the_store_did_not_grant(home, smtp):
     draft = await home.approve(await home.hold())
     raw = (await home.reviewer.case(draft.id)).raw
@@ -148,6 +150,7 @@ async def test_one_warning_states_the_mode_and_each_held_mail_logs_one_line(home
     assert "vault" not in str(logs)
 
 
+@pytest.mark.both_stores
 async def test_a_mail_that_cannot_be_stored_is_reported_as_a_failure(home, smtp):
     adapter = home.adapter()
     home.tamper("DROP TABLE draft_bytes")

@@ -1,9 +1,12 @@
 import email
 
+import pytest
+
 from tests.support.mails import mail
 from tests.support.waiting import eventually
 
 
+@pytest.mark.both_stores
 async def test_a_reply_is_held_until_approved_then_sent_once_in_its_thread(office, mailbox, smtp):
     async def reply(event):
         return f"About {event.subject}: we will look."

@@ -22,6 +22,7 @@ async def reply(event):
 """
 
 
+@pytest.mark.both_stores
 async def test_mail_from_downtime_is_handled_and_history_is_not(office, mailbox):
     handled = []
     # The server's clock is ahead of ours, so the date cannot be what makes it history.
@@ -90,6 +91,6 @@ async def test_kill_9_again_and_again_loses_and_doubles_nothing(office, mailbox,
     received = ids_in(mail.raw for mail in smtp.received)
     assert set(received.values()) == {1}
     assert set(sent) <= set(received) <= {draft.message_id for draft in drafts}
-    await eventually(lambda: not office.tamper("SELECT id FROM drafts WHERE copy_due_at"))
+    await eventually(lambda: not office.tamper("SELECT id FROM drafts WHERE copy_due_at > 0"))
     assert ids_in(raw for raw, _ in mailbox.messages("Sent")) == sent
     assert (await office.reviewer.verify_audit()).problem is None

@@ -12,9 +12,10 @@ from tests.support.rig import OWNER, mail_seen_by
 from tests.support.waiting import eventually
 
 
+@pytest.mark.both_stores
 async def test_of_many_clicks_at_once_from_several_connections_one_counts(home, smtp):
     draft = await home.hold()
-    reviewers = [Reviewer(home.settings, Store(home.store.path)) for _ in range(6)]
+    reviewers = [Reviewer(home.settings, Store(home.settings.store)) for _ in range(6)]
     async with home.courier(), home.courier():
         clicks = [reviewer.approve(draft.id, draft.digest, OWNER) for reviewer in reviewers]
         results = await asyncio.gather(*clicks, return_exceptions=True)
@@ -26,6 +27,7 @@ async def test_of_many_clicks_at_once_from_several_connections_one_counts(home, 
     assert len(mail_seen_by(smtp)) == 1
 
 
+@pytest.mark.both_stores
 async def test_a_click_replayed_after_an_undo_does_nothing(home):
     draft = await home.hold()
     await home.reviewer.approve(draft.id, draft.digest, OWNER, round=1)
@@ -34,6 +36,7 @@ async def test_a_click_replayed_after_an_undo_does_nothing(home):
         await home.reviewer.approve(draft.id, draft.digest, OWNER, round=1)
 
 
+@pytest.mark.both_stores
 async def test_a_claim_works_once(home, smtp):
     await home.approve(await home.hold())
     [claim] = await home.store.write(claims.grant, home.settings)
@@ -44,6 +47,7 @@ async def test_a_claim_works_once(home, smtp):
 
 
 @pytest.mark.parametrize("fault", ["drop", "stall"])
+@pytest.mark.both_stores
 async def test_a_server_that_takes_the_mail_and_never_answers_leaves_unknown(
     home, smtp, monkeypatch, skip_ahead, fault
 ):
@@ -73,6 +77,7 @@ async def test_a_person_resolves_an_unknown_outcome_and_that_sends_nothing(
 
 
 @pytest.mark.parametrize("said_not_sent", [False, True])
+@pytest.mark.both_stores
 async def test_our_copy_in_sent_settles_an_unknown_outcome(home, smtp, said_not_sent):
     smtp.drop("dot")
     async with home.courier():

@@ -43,6 +43,7 @@ async def sent(home):
         return await home.reaches(await queued(home), "sent")
 
 
+@pytest.mark.both_stores
 async def test_it_leaves_once_to_its_address_and_is_logged(home, smtp, wall):
     people = [{"name": name, "ids": [f"web:{name}"]} for name in ("ann", "bo")]
     home.configure(approvals={"two_people": "always", "people": people})

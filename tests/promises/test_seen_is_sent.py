@@ -1,6 +1,7 @@
 """An approval names the frozen bytes and the envelope. Only Date changes at release."""
 
 import email
+import json
 import re
 from email.utils import parsedate_to_datetime
 
@@ -94,14 +95,17 @@ async def test_an_edit_is_a_new_draft_and_the_old_one_cannot_be_approved(home, s
 @pytest.mark.parametrize(
     "statement",
     [
-        "UPDATE draft_bytes SET raw = CAST(raw || 'PS' AS BLOB)",
-        "UPDATE drafts SET content = json_set(content, '$.bcc', json_array('x@elsewhere.test'))",
+        "UPDATE draft_bytes SET raw = substr(raw, 1, length(raw) - 4)",
+        "UPDATE drafts SET content = ?",
         "UPDATE drafts SET sender = 'boss@example.test'",
     ],
 )
+@pytest.mark.both_stores
 async def test_mail_changed_in_the_store_after_approval_is_not_sent(home, smtp, statement):
     draft = await home.approve(await home.hold())
-    home.tamper(statement)
+    [(content,)] = home.tamper("SELECT content FROM drafts")
+    with_bcc = json.dumps(json.loads(content) | {"bcc": ["x@elsewhere.test"]})
+    home.tamper(statement, *[with_bcc] * statement.count("?"))
     async with home.courier():
         assert "not the one that was approved" in (await home.reaches(draft, "failed")).error
     assert smtp.connections == 0

@@ -124,6 +124,7 @@ async def test_an_async_handler_shares_the_tests_loop_and_mcp_is_open(box):
     assert (draft.body, draft.agent, draft.state) == ("By MCP", box.agent, "held")
 
 
+@pytest.mark.on_sqlite
 async def test_a_live_home_and_its_variables_let_nothing_out(home, smtp, monkeypatch):
     home.go_live()
     built_at_import = EmailAdapter()

@@ -5,19 +5,24 @@ import stat
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import psycopg
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from mailhold import clock
+from mailhold.config.store_url import DatabaseUrl
 from mailhold.errors import StoreError
 from mailhold.message.incoming import Mail
 from mailhold.message.model import Message
 from mailhold.message.parse import parse_message
 from mailhold.store import Store, facts, messages, schema, tables
+from tests.support import postgres as server
 from tests.support.mails import mail
 from tests.support.waiting import eventually
+
+pytestmark = pytest.mark.both_stores
 
 
 @pytest.fixture
@@ -28,7 +33,9 @@ def built_once():
 def test_the_migrations_build_exactly_the_declared_schema(home):
     def differences(tx):
         # The search index is a virtual table, which SQLAlchemy cannot declare.
-        options = {"include_name": lambda name, *_: not (name or "").startswith("search")}
+        # Only PostgreSQL has the indexes by account.
+        undeclared = ("search", "by_account")
+        options = {"include_name": lambda name, *_: not (name or "").startswith(undeclared)}
         return compare_metadata(MigrationContext.configure(tx, opts=options), tables.metadata)
 
     for path in Path(tables.__file__).parent.glob("*/tables.py"):
@@ -37,6 +44,7 @@ def test_the_migrations_build_exactly_the_declared_schema(home):
     assert ScriptDirectory(str(schema.MIGRATIONS)).get_heads() == [schema.CURRENT]
 
 
+@pytest.mark.on_sqlite
 def test_the_store_is_private_and_synced_to_disk(home):
     def pragma(tx, name):
         return tx.exec_driver_sql(f"PRAGMA {name}").scalar()
@@ -57,7 +65,7 @@ def test_several_openers_of_a_new_store_do_not_collide(tmp_path):
 def test_a_store_from_a_newer_version_is_refused(home):
     home.tamper("UPDATE alembic_version SET version_num = '9999'")
     with pytest.raises(StoreError, match="newer mailhold"):
-        Store(home.store.path)
+        Store(home.settings.store)
 
 
 def test_a_file_that_is_no_store_is_refused_untouched(tmp_path):
@@ -65,6 +73,15 @@ def test_a_file_that_is_no_store_is_refused_untouched(tmp_path):
     with pytest.raises(StoreError, match="not a database"):
         Store(path)
     assert path.read_text() == "Somebody's notes. " * 100
+
+
+def test_another_programs_database_is_refused_untouched(postgres):
+    with postgres.database(with_schema=False) as url:
+        server.tamper(url, "CREATE TABLE orders (id int)")
+        with pytest.raises(StoreError, match="another program"):
+            Store(DatabaseUrl(url))
+        names = "SELECT tablename FROM pg_tables WHERE schemaname = 'public'"
+        assert server.tamper(url, names) == [("orders",)]
 
 
 def test_a_write_that_fails_leaves_nothing_behind(home):
@@ -81,7 +98,7 @@ async def test_a_change_by_another_process_wakes_listeners(home):
     with home.store.changes.listen() as changed:
         await changed.wait()
         changed.clear()
-        Store(home.store.path).write_now(facts.put, "test", {"a": 1})
+        Store(home.settings.store).write_now(facts.put, "test", {"a": 1})
         await eventually(changed.is_set)
 
 
@@ -120,7 +137,7 @@ def test_threads_form_in_any_order_and_old_refs_keep_working(home, batch_size):
 def test_the_audit_log_refuses_to_be_changed(home):
     home.adapter()
     for statement in ("UPDATE audit SET actor = 'x'", "DELETE FROM audit"):
-        with pytest.raises(sqlite3.IntegrityError, match="append-only"):
+        with pytest.raises((sqlite3.IntegrityError, psycopg.IntegrityError), match="append-only"):
             home.tamper(statement)
 
 
@@ -147,7 +164,8 @@ async def test_the_audit_chain_tells_the_story_and_shows_tampering(home, stateme
     assert entries[-1].detail["answer"].startswith("250") and "private" not in str(entries)
     assert (await home.reviewer.verify_audit()).problem is None
 
-    for trigger in ("audit_no_update", "audit_no_delete"):
+    on_sqlite, on_postgres = ["audit_no_update", "audit_no_delete"], ["audit_no_change ON audit"]
+    for trigger in on_sqlite if home.store.path else on_postgres:
         home.tamper(f"DROP TRIGGER {trigger}")
     home.tamper(statement)
     assert problem in (await home.reviewer.verify_audit()).problem

@@ -13,6 +13,7 @@ import typer
 from mailhold.approvals.web import templating
 from mailhold.config import variables
 from mailhold.store import Store, locks
+from mailhold.store.postgres import server
 from mailhold.store.sqlite import file
 
 _COMPILED_SQL, _DIALECTS = {}, {}
@@ -61,6 +62,7 @@ class _Templates(jinja2.BytecodeCache):
 _KEPT = [
     (file.File, "_upgrade", _upgrade_by_copying),
     (file, "create_engine", _engine_sharing_sql),
+    (server, "create_engine", _engine_sharing_sql),
     (typer.main, "get_command", cache(typer.main.get_command)),
     (variables, "resembles_switch", cache(variables.resembles_switch)),
     (templating, "Environment", partial(jinja2.Environment, bytecode_cache=_Templates())),

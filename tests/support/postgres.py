@@ -36,7 +36,7 @@ def find_programs():
 
 def tamper(url, statement, values=()):
     """As sqlite3 would: each value has a `?`, and JSON comes back as text."""
-    with psycopg.connect(url) as connection:
+    with psycopg.connect(DatabaseUrl(url).reveal()) as connection:
         connection.adapters.register_loader("json", TextLoader)
         cursor = connection.execute(statement.replace("%", "%%").replace("?", "%s"), values)
         return cursor.fetchall() if cursor.description else []

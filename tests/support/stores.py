@@ -4,10 +4,12 @@ It is SQLite, unless MAILHOLD_TEST_STORE=postgresql says otherwise for the whole
 `both_stores` runs once on each, and one marked `on_postgres` or `on_sqlite` only there.
 """
 
+import contextlib
 import os
 
 import pytest
 
+from mailhold.store import Store
 from tests.support import postgres as server
 from tests.support.needs import missing
 
@@ -15,10 +17,9 @@ SQLITE, POSTGRES = "sqlite", "postgresql"
 
 
 def pytest_generate_tests(metafunc):
-    if (
-        metafunc.definition.get_closest_marker("both_stores")
-        and "store_kind" in metafunc.fixturenames
-    ):
+    marks = {mark.name for mark in metafunc.definition.iter_markers()}
+    is_on_both = marks & {"both_stores", "on_sqlite", "on_postgres"} == {"both_stores"}
+    if is_on_both and "store_kind" in metafunc.fixturenames:
         metafunc.parametrize("store_kind", [SQLITE, POSTGRES], indirect=True)
 
 
@@ -45,5 +46,21 @@ def store_url(request, store_kind):
     if store_kind == SQLITE:
         yield None
     else:
-        with request.getfixturevalue("postgres").database() as url:
+        with request.getfixturevalue("postgres").database() as url, _stores_closed():
             yield url
+
+
+@contextlib.contextmanager
+def _stores_closed():
+    """An adapter leaves its store open, and on PostgreSQL that has threads which reconnect."""
+    opened, open_store = [], Store.__init__
+
+    def noting(store, *arguments, **options):
+        open_store(store, *arguments, **options)
+        opened.append(store)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Store, "__init__", noting)
+        yield
+    for store in opened:
+        store.close()

@@ -92,6 +92,7 @@ async def test_a_press_is_answered_while_posting_is_rate_limited(home, chat, tel
     assert limit.reached == 1
 
 
+@pytest.mark.on_sqlite
 async def test_a_press_is_answered_while_the_store_is_busy(home, chat):
     draft = await home.hold()
     async with chat.running():

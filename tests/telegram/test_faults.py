@@ -222,6 +222,7 @@ async def test_cards_keep_to_the_pace(home, chat, telegram):
     assert len(telegram.messages) == 2 and not telegram.called("editMessageText")
 
 
+@pytest.mark.on_sqlite
 async def test_the_token_reaches_no_log_error_or_store(home, chat, telegram, caplog, capsys):
     caplog.set_level(logging.DEBUG)
     page = ApiError(

@@ -33,6 +33,7 @@ def model(inbox):
 
 
 @both_ways
+@pytest.mark.both_stores
 async def test_it_files_flags_and_reports_once_and_does_nothing_else(inbox, smtp, way):
     if way == "COPY":
         inbox.imap.hide_capability("MOVE")

@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 
+import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from mailhold.approvals.web import together
@@ -56,6 +57,7 @@ async def test_a_confirmation_does_not_pass_a_warning_that_came_up_since(home):
     assert await states(home) == ["approved"]
 
 
+@pytest.mark.both_stores
 async def test_a_request_for_changes_shows_on_the_old_card_and_on_the_new(home):
     agent = await home.agent()
     draft = await agent.drafts.write(Letter(to="pat@customer.test", body="We ship on Monday."))

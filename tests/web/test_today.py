@@ -27,6 +27,7 @@ async def titles(client, section, path="/today", **query):
     return texts(await read(client, path, **query), f"#{section} h3 bdi")
 
 
+@pytest.mark.both_stores
 async def test_each_thread_shows_once_with_what_is_ranked_first(home):
     synced(home)
     earlier(home, subject="Oldest", days=6)

@@ -10,6 +10,8 @@ from mailhold.message.charsets import decode_text
 from mailhold.message.encoded import decode_words
 
 MAX_HEADER_BYTES = 512 * 1024
+# What a line can hold. Ids are keys in the store, and PostgreSQL refuses a key of 2,700 bytes.
+_MAX_ID_BYTES = 990
 
 _BLANK_LINE = re.compile(rb"\n\r*\n")
 _FIELD = re.compile(r"\n([A-Za-z0-9_][\w.#$%&*+/!~|-]*+)[ \t]*+:", re.ASCII)
@@ -130,7 +132,8 @@ def read_ids(value: str) -> tuple[str, ...]:
     else:
         words = _BARE_ID.findall(_COMMENT.sub(" ", value))
         found = [word for word in words if "@" in word or len(words) == 1]
-    return tuple(dict.fromkeys(f"<{text}>" for text in found if text and is_plain(text)))
+    usable = (text for text in found if is_plain(text) and 0 < len(text.encode()) <= _MAX_ID_BYTES)
+    return tuple(dict.fromkeys(f"<{text}>" for text in usable))
 
 
 def read_date(value: str) -> datetime | None:

@@ -32,6 +32,6 @@ def tie_earlier(tx: Tx, draft: Draft, new_id: str) -> None:
     bounces = select(messages.c.ref, messages.c.details).where(
         since, messages.c.account == draft.account, messages.c.kind == Kind.BOUNCE.value
     )
-    for ref, details in tx.execute(bounces).all():
+    for ref, details in tx.execute(bounces.order_by(messages.c.position)).all():
         if details.get("bounced_message_id") == new_id:
             tie(tx, draft.account, new_id, ref)

@@ -55,7 +55,7 @@ def grant(tx: Tx, settings: Settings, carrier: str | None = None) -> list[Claim]
     due = select(drafts.c.id, drafts.c.account, drafts.c.thread_ref).where(
         approved, drafts.c.release_at <= now
     )
-    candidates = tx.execute(due.order_by(drafts.c.decided_at)).all()
+    candidates = tx.execute(due.order_by(drafts.c.decided_at, drafts.c.seq)).all()
     if not candidates or facts.paused_by(tx):
         return []
     if carrier and not (carrier in processes.present(tx) and processes.is_enrolled(tx, carrier)):

@@ -54,7 +54,8 @@ def give(tx: Tx, settings: Settings, kind: EventKind, ref: str, by: str) -> Erra
     if kind is EventKind.NUDGE and not mail.is_sent:
         raise Refused("A nudge follows a mail that this account sent, and that one is not in Sent.")
     answers = (drafts.c.parent_ref == ref, ~drafts.c.is_forward, drafts.c.state.in_(_ON_ITS_WAY))
-    if draft := tx.execute(select(drafts.c.id, drafts.c.agent).where(*answers)).first():
+    under_way = select(drafts.c.id, drafts.c.agent).where(*answers).order_by(drafts.c.seq)
+    if draft := tx.execute(under_way).first():
         return Errand(draft.agent, clock.now(), is_waiting=False, draft_id=draft.id)
     if (errand := latest(tx, settings, [ref]).get(ref)) and errand.is_waiting:
         return errand
@@ -131,7 +132,7 @@ def _errand(tx: Tx, settings: Settings, row: _AnyRow, account: str) -> Errand:
 
 def _choose(tx: Tx, settings: Settings, kind: EventKind, mail: StoredMail) -> _AnyRow:
     """One that keeps up with its events, then one that knows the thread, then the newest."""
-    everyone = tx.execute(select(consumers)).all()
+    everyone = tx.execute(select(consumers).order_by(consumers.c.name)).all()
     able = [each for each in everyone if _hears(tx, settings, each, kind, mail.account)]
     if not able:
         is_any = any(_hears(tx, settings, c, EventKind.REPLY, mail.account) for c in everyone)

@@ -17,7 +17,9 @@ from mailhold.store.tables import consumers, deliveries, drafts
 from mailhold.store.tables import events as event_rows
 
 # `reject --all` runs these very often, and building a statement costs more than running it.
-_CONSUMERS = select(*consumers.c["name", "accounts", "feedback_for"])
+_CONSUMERS = select(*consumers.c["name", "accounts", "feedback_for"]).order_by(
+    *consumers.c["created_at", "name"]
+)
 _ADD_EVENTS = insert(event_rows).returning(event_rows.c.id, event_rows.c.draft_id)
 _FEEDBACK_FOR = select(consumers.c.feedback_for).where(consumers.c.name == bindparam("name"))
 

@@ -99,13 +99,15 @@ def meet(tx: Tx, account: str, address: str, login: str, found: Sequence[Folder]
 
 
 def of_account(tx: Tx, account: str) -> dict[str, Folder]:
-    rows = tx.execute(select(folders).where(folders.c.account == account))
+    rows = tx.execute(select(folders).where(folders.c.account == account).order_by(folders.c.name))
     return {row.name: _folder(row) for row in rows}
 
 
 def of_accounts(tx: Tx, names: Collection[str]) -> dict[str, dict[str, Folder]]:
     found: dict[str, dict[str, Folder]] = {name: {} for name in names}
-    for row in tx.execute(select(folders).where(folders.c.account.in_(names))):
+    for row in tx.execute(
+        select(folders).where(folders.c.account.in_(names)).order_by(folders.c.name)
+    ):
         found[row.account][row.name] = _folder(row)
     return found
 

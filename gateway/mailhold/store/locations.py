@@ -135,6 +135,7 @@ def whereabouts(tx: Tx, positions: Collection[int]) -> dict[int, Whereabouts]:
         )
         .select_from(messages.outerjoin(locations))
         .where(messages.c.position.in_(positions))
+        .order_by(messages.c.position, locations.c.folder, locations.c.uid)
     )
     found: dict[int, Whereabouts] = {}
     for position, was_on_server, folder, uid, flags in tx.execute(query):

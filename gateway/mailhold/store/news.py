@@ -40,7 +40,8 @@ def arrivals(tx: Tx, after_number: int, not_before: datetime) -> list[Arrival]:
     query = select(*messages.c[Arrival._fields]).where(
         messages.c.id > after_number, messages.c.received_at >= not_before, *_IS_FROM_OUTSIDE
     )
-    return [Arrival(*row) for row in tx.execute(query.order_by(messages.c.received_at.desc()))]
+    query = query.order_by(messages.c.received_at.desc(), messages.c.id)
+    return [Arrival(*row) for row in tx.execute(query)]
 
 
 def from_domains(tx: Tx, domains: Collection[str], since: datetime, most: int) -> list[StoredMail]:

@@ -22,7 +22,8 @@ def add(tx: Tx, account: str, ref: str) -> None:
 
 def due(tx: Tx, account: str) -> list[int]:
     is_due = (owed_flags.c.account == account, owed_flags.c.due_at <= clock.now())
-    return list(tx.scalars(select(owed_flags.c.position).where(*is_due).limit(500)))
+    query = select(owed_flags.c.position).where(*is_due).order_by(owed_flags.c.due_at)
+    return list(tx.scalars(query.limit(500)))
 
 
 def drop(tx: Tx, positions: Collection[int]) -> None:

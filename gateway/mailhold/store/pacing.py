@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any
 
-from sqlalchemy import or_, select, update
+from sqlalchemy import JSON, ColumnElement, Text, cast, func, or_, select, update
 
 from mailhold import clock
 from mailhold.config import Account
@@ -11,7 +12,7 @@ from mailhold.outbound.draft import Draft, Route
 from mailhold.outbound.states import State
 from mailhold.store import drafts as stored
 from mailhold.store import facts
-from mailhold.store.backend import Tx
+from mailhold.store.backend import Tx, is_postgres
 from mailhold.store.tables import drafts
 
 _SCOPE = "send-limit"
@@ -69,7 +70,7 @@ def _latest_first(
     """When each mail of that span left, and what it counts for. One on its way leaves now."""
     is_leaving = drafts.c.state == State.SENDING
     has_left = drafts.c.state.in_([State.SENT, State.UNKNOWN]) & (drafts.c.released_at > now - span)
-    lists = [drafts.c.content[name] for name in ("to", "cc", "bcc")] if by_recipients else []
+    lists = [_content(tx)[name] for name in ("to", "cc", "bcc")] if by_recipients else []
     query = select(drafts.c.state, drafts.c.released_at, *lists).where(
         drafts.c.account == account, drafts.c.route == Route.SMTP, or_(is_leaving, has_left)
     )
@@ -78,3 +79,10 @@ def _latest_first(
         for state, at, *addresses in tx.execute(query)
     ]
     return sorted(found, reverse=True)
+
+
+def _content(tx: Tx) -> ColumnElement[Any]:
+    """Good only for counting. PostgreSQL will not look into JSON that has an escaped NUL."""
+    if not is_postgres(tx):
+        return drafts.c.content
+    return cast(func.replace(cast(drafts.c.content, Text), "\\u", "\\n"), JSON)

@@ -67,7 +67,7 @@ def open_ids(tx: Tx, agent: str, accounts: Collection[str] | None = None) -> lis
     query = _OPEN.where(drafts.c.agent == agent)
     if accounts is not None:
         query = query.where(drafts.c.account.in_(accounts))
-    return list(tx.scalars(query))
+    return sorted(tx.scalars(query))
 
 
 def answers_asked_about(tx: Tx, parent_ref: str) -> list[Draft]:
@@ -97,7 +97,7 @@ def decline(tx: Tx, draft: Draft, why: str, note: str | None = None) -> Draft:
 
 def decline_open(tx: Tx, event_ids: Collection[int], why: str, note: str | None = None) -> None:
     if event_ids:
-        for row in tx.execute(_OPEN_AMONG, {"ids": list(event_ids)}).all():
+        for row in sorted(tx.execute(_OPEN_AMONG, {"ids": list(event_ids)})):
             decline(tx, stored.get(tx, row.draft_id), why, note)
 
 

@@ -33,7 +33,7 @@ def newest(tx: Tx, limit: int, offset: int, only_failed: bool) -> list[Unanswere
     mail = messages.by_refs(tx, [row.ref for row in rows])
     owed = select(deliveries).where(deliveries.c.event_id.in_([row.id for row in rows]))
     by_event: dict[int, list[Row[Any]]] = {}
-    for delivery in tx.execute(owed):
+    for delivery in tx.execute(owed.order_by(deliveries.c.event_id, deliveries.c.consumer)):
         by_event.setdefault(delivery.event_id, []).append(delivery)
     return [_explain(mail[row.ref], row.refusal, by_event.get(row.id, [])) for row in rows]
 

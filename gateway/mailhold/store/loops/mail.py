@@ -122,7 +122,7 @@ def of_threads(tx: Tx, thread_refs: Collection[str]) -> dict[str, list[ThreadMai
         *messages.c["ref", "stored_at", "was_on_server"], by_the_gate, _STANDING, readings
     ).select_from(messages.outerjoin(readings, _WITH_READING))
     threads: dict[str, list[ThreadMail]] = {}
-    for row in tx.execute(query.where(these)).all():
+    for row in tx.execute(query.where(these).order_by(*messages.c["thread_ref", "position"])).all():
         mail, reading = mails[row[0]], ReadingRow._make(row[5:]) if row[5] else None
         found = ThreadMail(mail, row[1], row[2], row[3], row[4], reading)
         threads.setdefault(mail.thread_ref, []).append(found)

@@ -17,7 +17,7 @@ _TARGET = func.coalesce(thread_links.c.thread_ref, loop_mutes.c.target)
 def everything(tx: Tx) -> dict[str, datetime]:
     """Each target, and since when it is muted."""
     query = select(_TARGET, loop_mutes.c.since).select_from(_JOINED)
-    return dict(tx.execute(query.order_by(loop_mutes.c.since.desc())).all())
+    return dict(tx.execute(query.order_by(loop_mutes.c.since.desc(), loop_mutes.c.target)).all())
 
 
 def add(tx: Tx, target: str, by: str) -> None:

@@ -53,6 +53,7 @@ def get(tx: Tx, loop_id: str) -> LoopRow | None:
 def in_threads(tx: Tx, thread_refs: Collection[str]) -> list[tuple[LoopRow, str]]:
     """In any state, each with the ref that its thread has now."""
     query = select(loops, messages.c.thread_ref).join(messages, messages.c.ref == loops.c.ref)
+    query = query.order_by(*messages.c["thread_ref", "position"], loops.c.id)
     found = tx.execute(query.where(messages.c.thread_ref.in_(thread_refs)))
     return [(LoopRow._make(row[:-1]), row[-1]) for row in found]
 
@@ -89,7 +90,7 @@ def everything(tx: Tx, party: str | None) -> list[LoopRow]:
 
 def open_threads(tx: Tx, domain: str) -> set[str]:
     """At least those with an open loop with someone at or under that domain."""
-    is_near = loops.c.parties.contains(f"{domain} ", autoescape=True)
+    is_near = loops.c.parties.icontains(f"{domain} ", autoescape=True)
     query = select(loops.c.thread_ref).where(loops.c.state == State.OPEN, is_near)
     return set(tx.scalars(query))
 
@@ -113,7 +114,7 @@ def _with(party: str | None) -> list[ColumnElement[bool]]:
     if party is None:
         return []
     word = f"{party} " if party.startswith("@") else f" {party} "
-    return [loops.c.parties.contains(word.lower(), autoescape=True)]
+    return [loops.c.parties.icontains(word.lower(), autoescape=True)]
 
 
 def _matching(tx: Tx, *conditions: ColumnElement[bool]) -> list[LoopRow]:

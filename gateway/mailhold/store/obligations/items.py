@@ -96,7 +96,9 @@ def slack_after(tx: Tx, item: Item, limit: int) -> list[Item]:
     """The newest that followed it in its thread or, for a DM, in its conversation."""
     near = true() if item.addressing == "direct" else items.c.thread_ts == item.thread_ts
     query = select(items).where(items.c.scope == item.scope, items.c.event_at > item.event_at, near)
-    rows = tx.execute(query.order_by(items.c.event_at.desc()).limit(limit))
+    rows = tx.execute(
+        query.order_by(items.c.event_at.desc(), items.c.source_id.desc()).limit(limit)
+    )
     return [Item(**row._mapping) for row in rows][::-1]
 
 

@@ -47,4 +47,7 @@ def later_in_thread(tx: Tx, mail: StoredMail, limit: int) -> list[StoredMail]:
         (messages.c.received_at == mail.received_at) & (messages.c.position > mail.position)
     )
     others = (messages.c.thread_ref == mail.thread_ref, messages.c.identity != mail.identity)
-    return stored.matching(tx, *others, is_later, order=messages.c.received_at.desc(), limit=limit)
+    order = (messages.c.received_at.desc(), messages.c.position.desc())
+    newest = select(messages.c.id).where(*others, is_later).order_by(*order).limit(limit)
+    found = stored.matching(tx, messages.c.id.in_(newest.correlate(None)), order=messages.c.id)
+    return sorted(found, key=lambda each: (each.received_at, each.position), reverse=True)

@@ -84,7 +84,9 @@ _ROWS = select(
 
 def open_rows(tx: Tx) -> list[Row]:
     """By rank, with those that are snoozed."""
-    return _matching(tx, obligations.c.status == Status.OPEN, obligations.c.global_rank)
+    return _matching(
+        tx, obligations.c.status == Status.OPEN, obligations.c.global_rank.nulls_first()
+    )
 
 
 def closed_rows(tx: Tx, limit: int) -> list[Row]:
@@ -163,5 +165,9 @@ def _events(tx: Tx, condition: ColumnElement[bool]) -> list[Event]:
 def _matching(
     tx: Tx, condition: ColumnElement[bool], order: ColumnElement[Any], limit: int | None = None
 ) -> list[Row]:
-    query = _ROWS.where(condition).order_by(order).limit(limit)
+    query = (
+        _ROWS.where(condition)
+        .order_by(order, obligations.c.created_at, obligations.c.id)
+        .limit(limit)
+    )
     return [Row(**row._mapping) for row in tx.execute(query)]

@@ -18,6 +18,7 @@ from mailhold.config.store_url import DatabaseUrl
 from mailhold.errors import StoreError
 from mailhold.store import processes, schema
 from mailhold.store.backend import BUSY_SECONDS, T, Tx
+from mailhold.store.postgres import long_lists
 from mailhold.store.postgres.connections import SILENCE_SECONDS, Connection, Connector
 from mailhold.store.postgres.presence import Presence, unusable
 
@@ -61,6 +62,7 @@ class Server:
             pool_use_lifo=True,
             pool_timeout=BUSY_SECONDS,
         )
+        long_lists.allow_on(self._engine)
 
     def prepare(self, keeps_old_format: bool) -> None:
         """No copy is kept. An upgrade is one transaction, so it happens whole or not at all."""

@@ -29,3 +29,9 @@ def upgrade() -> None:
         Column("token", Integer, nullable=False),
     )
     op.add_column("drafts", Column("carrier", Text))
+    if op.get_bind().dialect.name == "postgresql":
+        # Among thousands of accounts, one must be found without reading the others' rows.
+        op.create_index("by_account_locations", "locations", ["account", "folder", "position"])
+        op.create_index("by_account_messages", "messages", ["account", "position"])
+        op.create_index("by_account_drafts", "drafts", ["account", "released_at"])
+        op.create_index("by_account_moves", "moves", ["account", "verified_at"])
