@@ -13,9 +13,10 @@ from mailhold.doctor import machine
 from mailhold.errors import Refused, StoreError
 from mailhold.operations.backing_up import back_up
 from mailhold.operations.restoring import restore
-from mailhold.store import Store, audit, claims, copying, drafts, moving, notices, tables
+from mailhold.store import Store, audit, claims, copying, drafts, moving, notices, pages, tables
 from mailhold.store.postgres import backups
 from mailhold.store.postgres import copying as postgres_side
+from mailhold.store.tokens import Slot
 from mailhold.store.types import Time
 from tests.support.mails import mail
 from tests.support.rig import mail_seen_by
@@ -219,6 +220,7 @@ async def test_nothing_reaches_the_file_while_it_is_copied(home, url, monkeypatc
     assert refusals
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("from_database", [True, False])
 async def test_the_way_back_is_a_restore(home, url, tmp_path, from_database):
     home.token()
@@ -258,6 +260,19 @@ async def test_a_restore_on_postgres_repeats_nothing_and_keeps_what_it_replaces(
     assert home.tamper("SELECT max(id) FROM events")[0][0] > 1_000_000
     with pytest.raises(Exception, match="audit"):
         home.tamper("DELETE FROM audit")
+
+
+def test_a_restore_brings_back_no_spent_sign_in_and_no_older_rules(home, url, tmp_path):
+    use(home, url)
+    slot, file = Slot(home.store, "oauth/support", tmp_path / "spare"), tmp_path / "backup"
+    slot.put({"refresh": "spent"})
+    home.store.write_now(pages.replace, "memory/a.md", "", old := pages.Page(b"Old", 1))
+    back_up(home.settings, file)
+    slot.put({"refresh": "fresh"})
+    home.store.write_now(pages.replace, "memory/a.md", old.digest, None)
+    restore(home.settings, file, "test")
+    assert slot.read() == {"refresh": "fresh"}
+    assert home.store.read_now(pages.get, "memory/a.md") is None
 
 
 @pytest.mark.slow

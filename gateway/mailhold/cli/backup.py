@@ -31,10 +31,12 @@ def backup(
         screen.print_json({"file": str(file), "bytes": size})
         return
     screen.say(f"The store is backed up to {file} ({size / 2**20:,.1f} MiB), and checked.")
-    screen.say(
-        "It holds your mail, unencrypted. Not in it: settings, passwords, OAuth sign-ins, triage "
-        f"rules, memory/ and Matrix keys. Copy those from {settings.home}."
-    )
+    shared = "OAuth sign-ins, triage rules, memory/ and Matrix keys"
+    if isinstance(settings.store, Path):
+        held, left = "your mail", f"settings, passwords, {shared}"
+    else:
+        held, left = f"your mail, {shared}", "settings and passwords"
+    screen.say(f"It holds {held}, unencrypted. Not in it: {left}. Copy those from {settings.home}.")
 
 
 def restore(

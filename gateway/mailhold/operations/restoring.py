@@ -73,6 +73,7 @@ def _restore_database(tx: Tx, settings: Settings, backup: Store, by: str) -> Out
         is_holding = old.is_holding or settings.switch is None
         old = replace(old, continues_backup=False, is_holding=is_holding)
     unknown, tokens = backup.write_now(_make_safe, settings, old, by)
+    backup.write_now(backups.keep_home_files, tx)
     backup.read_now(copying.copy, tx)
     return Outcome(unknown, tokens, verdict.problem, kept)
 
