@@ -7,6 +7,7 @@ import pytest
 
 from mailhold.approvals import matrix
 from mailhold.approvals.chat import runner
+from mailhold.approvals.chat.board import Board
 from mailhold.approvals.chat.channel import Post
 from mailhold.approvals.chat.host import StoredHost
 from mailhold.errors import Moved
@@ -23,7 +24,16 @@ from tests.support.waiting import eventually
 pytestmark = pytest.mark.on_postgres
 
 
-async def test_an_owner_that_wakes_after_its_chat_has_moved_posts_nothing(home, request):
+async def test_an_owner_that_wakes_after_its_chat_has_moved_posts_nothing(
+    home, request, monkeypatch
+):
+    resting, rest = asyncio.Event(), Board._rest
+
+    async def noting(board, since):
+        resting.set()
+        await rest(board, since)
+
+    monkeypatch.setattr(Board, "_rest", noting)
     async with open_chat("telegram", request) as chat:
         chat.join(home)
         presence = home.store.presence
@@ -36,7 +46,7 @@ async def test_an_owner_that_wakes_after_its_chat_has_moved_posts_nothing(home, 
 
         owner = asyncio.create_task(own())
         try:
-            await chat.card(await home.hold("Before"))
+            await asyncio.wait_for(resting.wait(), 30)
             presence.give_back(lease)
             await eventually(lambda: not home.store.read_now(leases.holders, "chat"))
             await home.hold("After")
