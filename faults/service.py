@@ -12,6 +12,7 @@ import signal
 import socket
 import ssl
 import sys
+import weakref
 from pathlib import Path
 
 import httpx
@@ -27,6 +28,14 @@ def find_faketime():
     return next(Path("/usr/lib").glob("**/faketime/libfaketimeMT.so.1"), None)
 
 
+def _reserve_port():
+    """Bound but not listening: the service can have the port, and nobody gets it by chance."""
+    reserved = socket.socket()
+    reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    reserved.bind((_HOST, 0))
+    return reserved
+
+
 class Service:
     """`page`, `http_door` and `smtp_door` are ports. `crashes` counts ends that nobody caused."""
 
@@ -38,9 +47,10 @@ class Service:
         self.is_out = False
         self.killed_pids, self.may_start = set(), asyncio.Event()
         self.may_start.set()
-        with contextlib.ExitStack() as held:
-            probes = [held.enter_context(socket.create_server((_HOST, 0))) for _ in range(4)]
-            ports = [probe.getsockname()[1] for probe in probes]
+        self._reserved = [_reserve_port() for _ in range(4)]
+        ports = [it.getsockname()[1] for it in self._reserved]
+        for reserved in self._reserved:
+            weakref.finalize(self, reserved.close)
         self.page, self.http_door, self.smtp_door, self._metrics = ports
         web = settings["approvals"].get("web", {}) | {"port": self.page}
         settings = settings | {
