@@ -19,6 +19,7 @@ from tests.support.rig import free_port
 from tests.support.waiting import until
 
 pytestmark = [
+    pytest.mark.on_sqlite,
     pytest.mark.slow,
     pytest.mark.skipif(
         sys.platform != "linux" or os.geteuid() != 0, reason="needs root on Linux, to change user"

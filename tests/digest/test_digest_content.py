@@ -23,6 +23,7 @@ SENT = {"sender": "support@example.test", "to": "sam@supplier.test", "where": {"
 DOCUSIGN = "dse@eumail.docusign.net"
 
 
+@pytest.mark.both_stores
 async def test_each_thread_stands_once_in_its_first_section(home):
     asked = comes(home, "Offer", "Hello Ann,\n\nThanks for today. Can you send the offer?", ago=5)
     await home.hold(reply_to=asked)

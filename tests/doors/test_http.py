@@ -82,6 +82,7 @@ async def test_reply_all_and_forward(home):
     assert both.status_code == 409
 
 
+@pytest.mark.both_stores
 async def test_a_key_gives_one_draft_however_many_ask_at_once(home):
     key = {"Idempotency-Key": "k1"}
     async with http_agent(home) as http:

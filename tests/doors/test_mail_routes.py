@@ -23,6 +23,7 @@ async def routes(home):
         yield Routes(client)
 
 
+@pytest.mark.both_stores
 async def test_a_list_is_newest_first_and_filtered(home, routes):
     home.receive(aged("old", 3), flags=["\\seen", "\\answered"])
     home.receive(aged("new", 1, "word " * 100))
@@ -50,6 +51,7 @@ async def test_mail_dated_ahead_is_not_in_the_future_and_crowds_out_nothing(home
         assert datetime.fromisoformat(message["created_at_utc"]) <= datetime.now(UTC)
 
 
+@pytest.mark.both_stores
 async def test_marks_and_moves_are_one_agents_own(home, routes):
     ref = home.receive(mail())
     assert (await routes.peek(ref))["unread"]
@@ -64,6 +66,7 @@ async def test_marks_and_moves_are_one_agents_own(home, routes):
     assert await routes.subjects(read_state="unread") == ["Question"]
 
 
+@pytest.mark.both_stores
 async def test_a_reply_is_held_and_answers_its_parent_only_once_sent(home, routes, smtp):
     ref = home.receive(mail())
     held = (await routes("reply", message_ref=ref, body_content="Soon."))["message"]

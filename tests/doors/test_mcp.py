@@ -98,6 +98,7 @@ async def test_mail_is_listed_by_box_and_in_pages(home):
         assert await refs(limit=2) ^ await refs(cursor=cursor) == {read, unread, sent}
 
 
+@pytest.mark.both_stores
 async def test_an_event_is_awaited_and_settled(home):
     async with mcp_agent(home) as client:
         assert (await call(client, "take_events"))["events"] == []

@@ -116,6 +116,7 @@ async def test_the_same_mail_is_mentioned_ever_more_rarely_but_new_mail_at_once(
     assert len(hook.calls) == 4
 
 
+@pytest.mark.both_stores
 async def test_mail_whose_reply_awaits_approval_wakes_nobody(home, hook, skip_ahead):
     async with notified(home, webhook=hook.url) as client:
         ref = home.receive(mail())

@@ -41,6 +41,7 @@ async def passed_over(home):
     return found
 
 
+@pytest.mark.both_stores
 async def test_mail_in_a_real_mailbox_gets_one_held_reply(office, mailbox, smtp):
     (office.path / "instructions.md").write_text("Open 9 to {5}. <!-- zebra -->")
     with ModelServer([REPLY]) as model:

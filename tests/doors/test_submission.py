@@ -30,6 +30,7 @@ def trusting(home):
     return context
 
 
+@pytest.mark.both_stores
 async def test_a_mail_is_held_once_and_leaves_only_when_approved(home, smtp):
     token, recipients = home.token(), [PAT, "hidden@customer.test"]
     async with smtp_door(home) as port, home.courier():

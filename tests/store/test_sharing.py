@@ -9,6 +9,8 @@ from mailhold.errors import Refused, StoreError
 from mailhold.store import facts
 from mailhold.store.sharing import MOST_AT_ONCE, SharedWrites
 
+pytestmark = pytest.mark.both_stores
+
 
 def put(tx, name):
     facts.put(tx, "test", {name: True})

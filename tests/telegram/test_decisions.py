@@ -12,6 +12,7 @@ from tests.support.waiting import eventually
 GROUP = -4001
 
 
+@pytest.mark.both_stores
 async def test_mail_arrives_is_approved_in_chat_and_leaves_once(office, office_chat, mailbox, smtp):
     async def reply(event):
         return "It ships today."
