@@ -5,10 +5,12 @@ import contextlib
 
 import psycopg
 import pytest
+from structlog.testing import capture_logs
 
 from mailhold.cluster.member import Member
 from mailhold.errors import NotFound, Refused
 from mailhold.outbound import outcomes
+from mailhold.outbound.courier import Courier
 from mailhold.outbound.states import Outcome, Step
 from mailhold.store import claims, processes
 from tests.support.cluster import frozen, silenced
@@ -91,6 +93,9 @@ async def test_a_silent_process_claims_nothing_and_loses_a_claim_it_had_not_used
     with pytest.raises(Refused, match="no unused claim"):
         sleeper.use(claim)
     assert sleeper.report(claim, Step.DEFER).state == "sent"
+    with capture_logs() as logged:
+        await Courier(sleeper.settings, sleeper.store)._deliver(claim)
+    assert [it["event"] for it in logged] == ["mail was taken over before it left this process"]
     assert len(mail_seen_by(smtp)) == 2
 
 

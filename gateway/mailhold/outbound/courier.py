@@ -14,7 +14,7 @@ from mailhold.cluster.member import Member
 from mailhold.config import Account, Settings
 from mailhold.outbound import copies, outcomes, relay
 from mailhold.outbound.policy import Policy
-from mailhold.outbound.states import State
+from mailhold.outbound.states import State, Step
 from mailhold.store import Store, Tx, claims, clock_changes, drafts, locks, processes
 from mailhold.store.claims import Claim
 
@@ -128,6 +128,11 @@ class Courier:
             outcome = None
         finish = partial(self._store.write, outcomes.report, self._settings, claim, outcome)
         draft = await tasks.until_stored(finish)
+        is_unsent = outcome is not None and outcome.step in (Step.DEFER, Step.FAIL)
+        if is_unsent and draft.attempts != claim.draft.attempts:
+            # Its state is another attempt's, so "mail sent" would read as a second send.
+            log.info("mail was taken over before it left this process", draft=draft.id)
+            return
         report = log.info if draft.state in (State.SENT, State.FILED) else log.warning
         name = "deferred" if draft.state is State.APPROVED else draft.state
         report(
