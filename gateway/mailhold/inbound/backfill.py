@@ -64,7 +64,7 @@ async def _fill(
             # The next folder may hold new mail that the watcher left to us.
             spent = error
         else:
-            await ingest.store.write(_done, folder, whole)
+            await ingest.write(_done, folder, whole)
     if spent:
         raise spent
     # Raised last, so that one folder that cannot be read does not keep the others waiting.

@@ -12,7 +12,7 @@ import structlog
 
 from mailhold import clock, tasks
 from mailhold.errors import MailholdError
-from mailhold.store import Store, Tx, events, remarks
+from mailhold.store import Store, Tx, events, marks, remarks
 from mailhold.store.events import Delivery, Progress
 from mailhold.store.remarks import Remark
 
@@ -81,7 +81,9 @@ class Feed:
         return await tasks.until_stored(turn)
 
     def _look(self, tx: Tx, has_room: bool) -> tuple[datetime | None, bool]:
-        return events.next_due(tx, self._consumer), has_room and events.has_due(tx, self._consumer)
+        if not (has_room and marks.has_waiting(tx, self._consumer)):
+            return None, False
+        return events.next_due(tx, self._consumer), events.has_due(tx, self._consumer)
 
     async def _deliver(self, delivery: Delivery, changed: asyncio.Event) -> None:
         try:

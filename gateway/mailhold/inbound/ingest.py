@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from typing import Concatenate, ParamSpec, TypeVar
 
 import structlog
 
@@ -14,11 +15,13 @@ from mailhold.inbound.fetch import BatchSize, Fetcher
 from mailhold.inbound.intake import Batch, Fetched, store_batch
 from mailhold.inbound.parsers import parse_here
 from mailhold.message.incoming import Mail, RawMail
-from mailhold.store import Store, downloads, gmail
+from mailhold.store import Store, Tx, downloads, gmail
 from mailhold.store.folders import Folder, Role
 from mailhold.store.locations import Flags
 
 log = structlog.get_logger()
+P = ParamSpec("P")
+T = TypeVar("T")
 
 FULL_SPEED = BatchSize(mails=200, bytes=4 * 2**20)
 # Small, so that an approval never waits long for the store.
@@ -90,6 +93,12 @@ class Ingest:
         if wait_until:
             raise AllowanceSpent(wait_until)
 
+    async def write(
+        self, change: Callable[Concatenate[Tx, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        write = self.store.write_when_quiet if self.in_background else self.store.write
+        return await write(change, *args, **kwargs)
+
     async def _spend(
         self, folder: Folder, entries: Sequence[imap.Entry], may_wait: bool
     ) -> datetime | None:
@@ -160,10 +169,8 @@ class Ingest:
         ]
         if before:
             await before
-        write = self.store.write_when_quiet if self.in_background else self.store.write
-        new = await write(
-            store_batch, self.settings, replace(batch, fetched=fetched, withheld=withheld)
-        )
+        batch = replace(batch, fetched=fetched, withheld=withheld)
+        new = await self.write(store_batch, self.settings, batch)
         self.tally.fetched += len(entries)
         self.tally.new += new
 

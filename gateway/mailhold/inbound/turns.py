@@ -12,7 +12,7 @@ LOGINS_AT_ONCE = 50
 # Servers answer a wrong password slowly, which must not keep the other accounts out.
 LONGEST_LOGIN_TURN = 5.0
 # Each account under way has a second connection, and holds a few batches in memory.
-RECENT_AT_ONCE, OLDER_AT_ONCE = 4, 8
+RECENT_AT_ONCE, OLDER_AT_ONCE = 8, 8
 
 
 class Turns:

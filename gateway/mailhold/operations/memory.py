@@ -19,6 +19,9 @@ def give_back() -> None:
 
 
 async def keep_giving_back() -> NoReturn:
+    # What is loaded by now stays, and going through it would stop everything for a moment.
+    if not gc.get_freeze_count():
+        gc.freeze()
     while True:
         await asyncio.sleep(_EVERY_SECONDS)
         give_back()
