@@ -3,7 +3,6 @@
 import argparse
 import asyncio
 import contextlib
-import itertools
 import logging
 import re
 import resource
@@ -104,7 +103,7 @@ def agents(company, options):
             for token in tokens:
                 waiting.append(group.create_task(wait(token, handed_at)))
                 await asyncio.sleep(0.03)
-            await asyncio.sleep(3)
+            await asyncio.to_thread(meter.wait_for_no_writes)
             before, cpu = meter.read(), cpu_seconds(pid)
             for number in range(options.times):
                 handed_at.clear()
@@ -221,7 +220,7 @@ def lock(company, options):
         )
 
     async def measure(home):
-        handled, numbers = [], itertools.count()
+        handled, adapter = [], home.adapter()
 
         async def arrive(number):
             await asyncio.to_thread(company.deliver, number)
@@ -229,7 +228,9 @@ def lock(company, options):
 
         async def send(number):
             account = company.accounts[number % len(company.accounts)]["name"]
-            draft = await home.hold(f"Answer {next(numbers)}", account=account)
+            metadata = {"subject": "Hello", "account": account}
+            sent = await adapter.send("pat@customer.test", f"Answer {number}", None, metadata)
+            draft = await home.reviewer.draft(sent.draft_id)
             await home.approve(draft)
             await asyncio.sleep(0.3)
             await home.reaches(draft, "sent")
@@ -254,7 +255,7 @@ def main():
     parser.add_argument("--times", type=int, default=20, help="mails for each figure")
     parser.add_argument("--only", choices=parts, action="append")
     options = parser.parse_args()
-    structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.WARNING))
+    structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.ERROR))
     # Dovecot inherits it.
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))

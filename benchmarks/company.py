@@ -53,6 +53,14 @@ class Meter:
                 cpu += cpu_seconds(each)
         return Usage(*(int(count or 0) for count in counts), cpu)
 
+    def wait_for_no_writes(self):
+        def is_quiet():
+            before = self.read()
+            time.sleep(2)
+            return not (self.read() - before).writes
+
+        until(is_quiet, timeout=300)
+
     def connections(self, database):
         query = "SELECT count(*) FROM pg_stat_activity WHERE datname = %s AND usename = 'mailhold'"
         return self._postgres.administer(query, [database])[0][0]
