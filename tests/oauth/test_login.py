@@ -56,6 +56,7 @@ def microsoft(office, authority, monkeypatch):
     monkeypatch.setattr(device, "monotonic", authority.clock)
 
 
+@pytest.mark.on_sqlite
 def test_google_in_a_browser(office, authority, login):
     office.configure(account={"provider": "gmail"})
     tokens, doubt = login(has_browser=True)

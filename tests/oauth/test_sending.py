@@ -9,6 +9,8 @@ from mailhold.store import claims, notices
 from tests.support.tasks import running
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.on_sqlite
+
 DISABLED = "535 5.7.139 Authentication unsuccessful, SmtpClientAuthentication is disabled"
 
 

@@ -11,6 +11,8 @@ from mailhold.errors import MailholdError
 from mailhold.oauth import SignInNeeded, access, access_token, token_file
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.on_sqlite
+
 
 def full_disk(*_):
     raise OSError(errno.ENOSPC, "No space left on device")

@@ -156,5 +156,5 @@ async def test_a_mail_that_cannot_be_stored_is_reported_as_a_failure(home, smtp)
     home.tamper("DROP TABLE draft_bytes")
     result = await adapter.send("pat@customer.test", "The vault code is 8841")
     assert (result.success, result.draft_id, smtp.connections) == (False, None, 0)
-    assert "store" in result.error and "vault" not in result.error
+    assert "cannot be used" in result.error and "vault" not in result.error
     assert await home.reviewer.drafts() == []

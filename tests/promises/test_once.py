@@ -16,7 +16,7 @@ from tests.support.waiting import eventually
 async def test_of_many_clicks_at_once_from_several_connections_one_counts(home, smtp):
     draft = await home.hold()
     reviewers = [Reviewer(home.settings, Store(home.settings.store)) for _ in range(6)]
-    async with home.courier(), home.courier():
+    async with home.courier(), home.courier(Store(home.settings.store)):
         clicks = [reviewer.approve(draft.id, draft.digest, OWNER) for reviewer in reviewers]
         results = await asyncio.gather(*clicks, return_exceptions=True)
         await home.reaches(draft, "sent")

@@ -170,18 +170,18 @@ class Home:
 
         return await eventually(check)
 
-    def courier(self):
-        """The courier alone, for the length of an `async with` block."""
-        return running(self._be_courier())
+    def courier(self, store=None):
+        """The courier alone, for an `async with` block. A second needs a `store` of its own."""
+        return running(self._be_courier(store or self.store))
 
-    async def _be_courier(self):
-        async with self._enrolled():
-            await Courier(self.settings, self.store).run()
+    async def _be_courier(self, store):
+        async with self._enrolled(store):
+            await Courier(self.settings, store).run()
 
-    def _enrolled(self):
-        if self.store.presence is None:
+    def _enrolled(self, store):
+        if store.presence is None:
             return contextlib.nullcontext()
-        return Member(self.store.presence.id, self.settings).enrolled(self.store)
+        return Member(store.presence.id, self.settings).enrolled(store)
 
     @contextlib.contextmanager
     def seemingly_served(self):
