@@ -73,6 +73,7 @@ def test_config_show_masks_secrets_and_makes_nothing(cli, home, smtp):
     assert ([file.name for file in home.path.iterdir()], smtp.connections) == (["config.yaml"], 0)
 
 
+@pytest.mark.on_sqlite
 def test_config_show_refuses_an_unset_switch_where_it_was_on(cli, home, hold):
     hold()
     home.configure(email={"suppress_outbound": None, "release": None})
@@ -99,8 +100,9 @@ def test_the_mode_reported_is_the_running_services(cli, home, started_with, mode
         assert cli("status", "--json").json["mode"] == mode
         shown = cli("config", "show", "--json")
         assert shown.json["mode"] == "approval"
-        for said in (shown.err, cli("status").out, cli("doctor", expect=1).out):
+        for said in (cli("status").out, cli("doctor", expect=1).out):
             assert f"service is in {mode} mode" in said
+        assert (f"service is in {mode} mode" if home.store.path else "mailhold status") in shown.err
     assert cli("status", "--json").json["mode"] == "approval"
 
 

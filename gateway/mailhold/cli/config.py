@@ -19,7 +19,9 @@ def show(ctx: typer.Context, as_json: Json = False) -> None:
     from mailhold.config import load_settings
 
     settings, mode_note = load_settings(ctx.obj), None
-    if not isinstance(settings.store, Path) or settings.store.exists():
+    if not isinstance(settings.store, Path):
+        mode_note = "The database was not asked. `mailhold status` shows the mode in force."
+    elif settings.store.exists():
         from mailhold import holding
         from mailhold.status import read_mode_note
 

@@ -68,10 +68,11 @@ class Roster:
     @contextlib.asynccontextmanager
     async def sharing(self) -> AsyncIterator[None]:
         keeping = asyncio.create_task(tasks.supervise("roster", self._keep))
+        following = asyncio.create_task(self._presence.follow_loop())
         try:
             yield
         finally:
-            await tasks.cancel([keeping])
+            await tasks.cancel([keeping, following])
             with contextlib.suppress(StoreError):
                 await self._store.write(processes.withdraw_offers, self._member.id)
             await self._stop(list(self._running))

@@ -38,6 +38,7 @@ class Courier:
         self._store = store
         self._id = store.presence.id if store.presence else None
         self._lifetime = Policy(settings, holding_recorded=False).lifetime
+        # By claim, since an attempt that was taken from us may outlast the start of the next.
         self._sending: dict[str, asyncio.Task[None]] = {}
         self._copying: dict[str, asyncio.Task[None]] = {}
 
@@ -88,11 +89,11 @@ class Courier:
         now, copying = clock.now(), set(self._copying)
         granted, owed, times = await tasks.until_stored(partial(self._next, now))
         for claim in granted:
-            _start(self._sending, claim.draft.id, self._deliver(claim), changed)
+            _start(self._sending, claim.token, claim.draft.id, self._deliver(claim), changed)
         for account in self._settings.accounts:
             if account.name in owed and account.name not in copying:
                 work = copies.file_copies(account, self._settings, self._store)
-                _start(self._copying, account.name, work, changed)
+                _start(self._copying, account.name, account.name, work, changed)
         return min(filter(None, times), default=None)
 
     async def _next(self, now: datetime) -> _Plan:
@@ -148,7 +149,7 @@ class Courier:
         presence, is_in_other_hands = self._store.presence, False
         for flight in claims.in_flight(tx):
             if flight.carrier == self._id:
-                if flight.draft_id not in in_hand:
+                if flight.token not in in_hand:
                     outcomes.abandon(tx, self._settings, flight)
             elif presence and (not presence.is_settled or flight.carrier in processes.present(tx)):
                 is_in_other_hands = True
@@ -167,16 +168,17 @@ class Courier:
 
 def _start(
     running: dict[str, asyncio.Task[None]],
+    key: str,
     name: str,
     work: Coroutine[Any, Any, None],
     changed: asyncio.Event,
 ) -> None:
     def done(task: asyncio.Task[None]) -> None:
-        del running[name]
+        del running[key]
         if not task.cancelled() and task.exception():
             log.error("the courier failed at a task", task=name, exc_info=task.exception())
         else:
             changed.set()
 
-    running[name] = asyncio.create_task(work)
-    running[name].add_done_callback(done)
+    running[key] = asyncio.create_task(work)
+    running[key].add_done_callback(done)

@@ -7,6 +7,7 @@ from typing import NoReturn
 
 from mailhold import tasks
 from mailhold.config import Settings
+from mailhold.errors import StoreError
 from mailhold.outbound.courier import GRACE_SECONDS, Courier
 from mailhold.outbound.draft import Draft
 from mailhold.outbound.sent import COPY_GRACE_SECONDS
@@ -41,11 +42,14 @@ class LiveSender:
         await tasks.cancel([task], patience=GRACE_SECONDS + 10)
 
     async def outcome_of(self, draft: Draft) -> Draft:
-        """The draft once the courier's first attempt has ended."""
+        """The draft once the courier's first attempt has ended, or else as it was last seen.
+
+        It is queued by now, and an error would have its agent write it again.
+        """
         if draft.state is State.HELD:
             return draft
         self.start()
-        with self._store.changes.listen() as changed, contextlib.suppress(TimeoutError):
+        with self._store.changes.listen() as changed, contextlib.suppress(TimeoutError, StoreError):
             async with asyncio.timeout(LONGEST_WAIT):
                 while True:
                     draft, is_under_way = await self._store.read(_progress, draft.id)

@@ -19,9 +19,8 @@ def report(tx: Tx, settings: Settings, claim: Claim, outcome: Outcome | None) ->
     """None is an error of our own. It may come late, or twice if a commit's answer was lost."""
     draft = drafts.get(tx, claim.draft.id)
     if not claims.still_stands(tx, claim):
-        if outcome and outcome.step is Step.SEND and next_state(draft.state, Step.FIND_IN_SENT):
-            # A person gave this process up for dead, and the mail must not go again.
-            return sent.record(tx, settings, draft, Step.FIND_IN_SENT, COURIER, outcome.detail)
+        if outcome and outcome.step is Step.SEND:
+            return _record_after_all(tx, settings, draft, outcome)
         return draft
     if outcome is None:
         step = Step.DOUBT if claims.is_used(tx, draft.id) else Step.FAIL
@@ -46,6 +45,15 @@ def abandon(tx: Tx, settings: Settings, flight: InFlight, *, may_wake: bool = Fa
     if flight.is_on_wire:
         log.warning("mail unknown", draft=draft.id, ref=draft.parent_ref, error=outcome.detail)
     _record(tx, settings, draft, outcome, **kept)
+
+
+def _record_after_all(tx: Tx, settings: Settings, draft: Draft, outcome: Outcome) -> Draft:
+    """A person gave its process up for dead, and the mail must not go again."""
+    if draft.state is State.SENDING and not claims.is_used(tx, draft.id):
+        draft = drafts.move(tx, draft, Step.DEFER, COURIER, error="An earlier attempt sent it.")
+    if next_state(draft.state, Step.FIND_IN_SENT):
+        return sent.record(tx, settings, draft, Step.FIND_IN_SENT, COURIER, outcome.detail)
+    return draft
 
 
 def _record_late(tx: Tx, settings: Settings, draft: Draft, outcome: Outcome) -> Draft:

@@ -3,10 +3,12 @@
 The session holds an advisory lock, by which every process can see who is there.
 """
 
+import asyncio
 import itertools
 import secrets
 import threading
 import time
+from typing import NoReturn
 
 import psycopg
 import structlog
@@ -22,6 +24,8 @@ _BEAT_SECONDS = 1
 _RETRY_SECONDS = 0.3
 # After an outage everyone is missing for a moment, and should not lose their work for that.
 _SETTLING_SECONDS = 2.5
+# Long, since a handler that blocks the event loop for a while should still get to answer.
+_LONGEST_HANG_SECONDS = 60
 _TIDY_EVERY = 10
 _TIDY = "DELETE FROM leases WHERE process = %s AND token <= %s AND token <> ALL(%s::bigint[])"
 
@@ -33,6 +37,7 @@ class Presence:
         self.outage: str | None = None
         self._connector = connector
         self._settled_at = 0.0
+        self._loop_ran_at: float | None = None
         self._last_token = 0
         self._tokens: set[int] = set()
         self._mutex, self._arriving = threading.Lock(), threading.Lock()
@@ -61,6 +66,15 @@ class Presence:
         self._is_untidy.set()
         if self._thread and self._thread is not threading.current_thread():
             self._thread.join(1)
+
+    async def follow_loop(self) -> NoReturn:
+        """While this runs, a process whose event loop hangs falls silent, as a frozen one does."""
+        try:
+            while True:
+                self._loop_ran_at = time.monotonic()
+                await asyncio.sleep(_BEAT_SECONDS)
+        finally:
+            self._loop_ran_at = None
 
     def new_lease(self, name: str) -> Lease:
         """To be taken. Whether or not that works, it must be given back."""
@@ -113,6 +127,7 @@ class Presence:
 
     def _beat(self, session: Connection) -> None:
         for beat in itertools.count():
+            self._sit_out_a_hang()
             # Now and then anyway, since a lease can be granted without our hearing of it.
             is_due = self._is_untidy.is_set() or beat % _TIDY_EVERY == 0
             self._is_untidy.clear()
@@ -126,6 +141,13 @@ class Presence:
             if self._is_leaving.is_set():
                 return
             self._is_untidy.wait(_BEAT_SECONDS)
+
+    def _sit_out_a_hang(self) -> None:
+        ran_at = self._loop_ran_at
+        if ran_at is not None and time.monotonic() - ran_at > _LONGEST_HANG_SECONDS:
+            log.error("this process hangs or was frozen, so its work goes to the others")
+            while self._loop_ran_at == ran_at and not self._is_leaving.wait(_RETRY_SECONDS):
+                pass
 
 
 def unusable(connector: Connector, error: BaseException) -> StoreError:

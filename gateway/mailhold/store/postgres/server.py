@@ -86,7 +86,10 @@ class Server:
                 return result, _driver(tx).execute(commit, prepare=False).rowcount > 0
             except psycopg.OperationalError:
                 self._has_lost_answer.set()
-                raise
+                raise StoreError(
+                    f"The database {self._connector.url} did not confirm a change, which may or "
+                    "may not have been stored. Once it answers again, look before you repeat it."
+                ) from None
 
     def watch(self, announce: Callable[[], None], stop: threading.Event) -> None:
         while not stop.is_set():
