@@ -172,9 +172,8 @@ def test_the_same_mail_has_words_near_each_other(on_both):
     groups += [[dice.choice(WORDS[12:]), *dice.sample(WORDS[:3], 2)] for _ in range(6)]
     for span, most in ((3, 1000), (7, 1000), (7, 2)):
         assert sum(map(bool, on_both(hits.holders_of, groups, span, most))) > 10
-    limits = [["hay", "needle", "so"], ["hum", "ho"], ["straw", "last"], ["say", "final"]]
-    limits += [["ends", "begins"]]
-    assert list(map(len, on_both(hits.holders_of, limits, 7, 8))) == [1, 1, 1, 1, 0]
+    limits = [["hay", "needle", "so"], ["hum", "ho"], ["ends", "begins"]]
+    assert list(map(len, on_both(hits.holders_of, limits, 7, 8))) == [1, 1, 0]
     assert on_both(hits.holders_of, [["hay", "so"]], 3, 8) == []
 
 
@@ -194,3 +193,17 @@ def test_a_huge_mail_leaves_the_index_with_its_text(home):
     assert home.store.write_now(retention.remove_text, datetime(2100, 1, 1, tzinfo=UTC)) == 1
     found = [home.store.read_now(subjects, query) for query in ("straw", "to:only@huge.test")]
     assert found == [[], ["huge"]]
+
+
+@pytest.mark.on_postgres
+def test_a_draft_is_compared_only_with_the_beginning_of_a_huge_mail(home):
+    """Otherwise a stranger's mail would be read whole for each phrase of every draft."""
+    mails = [
+        made("huge", f"{MANY_NUMBERS} last straw"),
+        made("wordy", f"we say {MANY_WORDS} no go"),
+    ]
+    home.store.write_now(messages.add, "a", mails, sent=False, on_server=False)
+    groups = [["say", "we"], ["last", "straw"], ["no", "go"]]
+    assert list(map(len, home.store.read_now(hits.holders_of, groups, 7, 8))) == [1, 0, 0]
+    asked = lexemes.query_for_beginning(["not", "there"])
+    assert home.tamper("SELECT at FROM search_candidates(?::tsquery)", asked) == []

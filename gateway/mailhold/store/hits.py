@@ -44,7 +44,7 @@ def sent_with(tx: Tx, account: str, wanted: Criterion, most: int) -> list[int]:
 def holders_of(tx: Tx, groups: Sequence[Sequence[str]], span: int, most: int) -> list[list[int]]:
     """For each group of terms, the oldest mails that have them within `span` words of one field.
 
-    If no group has any, there are no lists at all.
+    If no group has any, there are no lists at all. The far end of a huge mail may be passed over.
     """
     find = postgres.holders_of if is_postgres(tx) else sqlite.holders_of
     return find(tx, groups, span, most) if groups else []

@@ -34,6 +34,7 @@ _LINES = f"""(
     SELECT {", ".join(f"{name} || '' AS {name}" for name in (*Field, "tags"))},
     concat_ws('|', {", ".join(Field)}) AS anywhere FROM search WHERE position = at OFFSET 0
 ) AS lines"""
+_BEGINNINGS = ", ".join(f"substr({name}, 1, {lexemes.BEGINNING})" for name in Field)
 # The pattern is a quick first test, and the window the exact one.
 _HOLDERS = f"""
     SELECT ARRAY(
@@ -47,7 +48,7 @@ _HOLDERS = f"""
                 ) AS windows WHERE near @> sought
             ) END
             FROM (
-                SELECT concat_ws(%(gap)s::text, {", ".join(Field)}) AS line
+                SELECT concat_ws(%(gap)s::text, {_BEGINNINGS}) AS line
                 FROM search WHERE position = at OFFSET 0
             ) AS lines
         ) ORDER BY at LIMIT %(most)s
@@ -102,7 +103,7 @@ def sent_with(tx: Tx, account: str, wanted: Criterion, most: int) -> list[int]:
 
 def holders_of(tx: Tx, groups: Sequence[Sequence[str]], span: int, most: int) -> list[list[int]]:
     values = {
-        "queries": [lexemes.query_for(Phrase(tuple(group))) for group in groups],
+        "queries": [lexemes.query_for_beginning(group) for group in groups],
         "patterns": [_first_two_near(group, span) for group in groups],
         "words": [" ".join(group) for group in groups],
         "gap": " ".join("|" * span),

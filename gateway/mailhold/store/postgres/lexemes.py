@@ -6,13 +6,15 @@ dictionary. Terms hold no ASCII sign, so none is syntax or can be taken for a le
 """
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from mailhold.message.criteria import AllOf, AnyOf, Criterion, Not, Phrase, Tagged
 from mailhold.message.terms import Field
 
 # In characters. A lexeme may have 2 kB.
 LONGEST = 200
+# So many characters of a line hold all of a text that drafts are compared with, spaced out.
+BEGINNING = 200_000
 # A tsvector may have 1 MB, and the connection's escapes can double a text.
 _MOST_BYTES = 500_000
 # Tags, the terms of a header, and words. Like the terms themselves, this must never change.
@@ -21,7 +23,8 @@ _KEPT = re.compile(r"[§/]|[^0-9]{1,24}\Z")
 # A mail with too many terms is mostly a log or a dump. It keeps its words and tags, and gets this,
 # which makes it a candidate wherever something else is sought.
 _WORDS_ONLY = "'#'"
-# The one lexeme of a mail that still has too many. It is a candidate in every search.
+# A mail that still has too many keeps only the terms of its beginning, and gets this, which makes
+# it a candidate in every search.
 _UNLISTED = "'!'"
 # Every other mail has this. Without it, a negation would read the whole index.
 _LISTED = "'*'"
@@ -40,13 +43,25 @@ def vector_of(lines: Mapping[Field, str], tags: Iterable[str]) -> str:
     if listed := _listed(lexemes):
         return listed
     listed = _listed(filter(_KEPT.match, lexemes))
-    return f"{_WORDS_ONLY} {listed}" if listed else _UNLISTED
+    return f"{_WORDS_ONLY} {listed}" if listed else f"{_UNLISTED} {_beginning(lines[Field.BODY])}"
 
 
 def query_for(wanted: Criterion) -> str | None:
     """None if the index can rule out no mail."""
     query = _query(wanted, is_negated=False)
     return query and f"{query} | {_UNLISTED}"
+
+
+def query_for_beginning(terms: Sequence[str]) -> str | None:
+    """For mail that has them all within BEGINNING. Every draft asks, so a huge one must earn it."""
+    return _with(Phrase(tuple(terms)))
+
+
+def _beginning(line: str) -> str:
+    length = BEGINNING
+    while not (listed := _listed({it[:LONGEST] for it in line[:length].split(" ") if it} or "*")):
+        length //= 2
+    return listed
 
 
 def _listed(lexemes: Iterable[str]) -> str | None:
