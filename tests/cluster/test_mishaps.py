@@ -1,13 +1,15 @@
 """Faults that come at the worst moment."""
 
 import asyncio
+from types import SimpleNamespace
 
 import pytest
 
+from mailhold.approvals.chat.reception import Reception
 from mailhold.errors import StoreError
 from mailhold.outbound import outcomes
 from mailhold.outbound.states import Outcome, Step
-from mailhold.store import claims, facts, processes
+from mailhold.store import claims, facts, leases, processes
 from mailhold.store.postgres import presence, server
 from tests.support.cluster import id_of
 from tests.support.rig import OWNER, mail_seen_by
@@ -103,3 +105,16 @@ def test_config_show_asks_no_database(home, postgres):
     with database_away(postgres, home):
         shown = home.cli("config", "show")
     assert "mode: approval" in shown.stdout and "mailhold status" in shown.stderr
+
+
+async def test_an_approver_hears_that_a_press_came_as_the_chat_moved(home, monkeypatch):
+    monkeypatch.setattr("mailhold.approvals.chat.reception._ANSWER_WITHIN_SECONDS", 60)
+
+    async def press(*_):
+        with leases.working_under(home.store.presence.new_lease("gone"), binds_survivors=True):
+            await home.reviewer.pause(OWNER)
+
+    desk = SimpleNamespace(press=press, scope=SimpleNamespace(approver=lambda user: OWNER))
+    act = SimpleNamespace(place="room", user="owner", message="1")
+    answer = await Reception({"room": desk}).pressed(act, "pause")
+    assert answer.is_refusal and "do it again" in answer.text

@@ -10,7 +10,7 @@ import structlog
 from mailhold import tasks
 from mailhold.approvals.chat.channel import Act, Answer
 from mailhold.approvals.chat.desk import Desk
-from mailhold.errors import Refused
+from mailhold.errors import Moved, Refused
 from mailhold.reviewer import Person
 
 log = structlog.get_logger()
@@ -20,6 +20,7 @@ _ANSWER_WITHIN_SECONDS = 1.5
 _STRANGER = Answer("Only listed approvers can decide, and only in mailhold's own chat.", True)
 _WORKING = Answer("Working on it. The card will show the result.")
 _OUR_FAULT = Answer("mailhold met an error of its own. The log has the details.", True)
+_MOVED = Answer("mailhold was interrupted. If that has not taken effect, do it again.", True)
 _COMMAND = re.compile(r"[/!](\w+)(?:@\w+)?((?:\s.*)?)", re.DOTALL)
 
 _Work = Callable[[Desk, Person], Awaitable[Answer | None]]
@@ -93,6 +94,9 @@ class Reception:
                 return await tasks.until_stored(work)
             except Refused as error:
                 return Answer(str(error), is_refusal=True)
+            except Moved:
+                log.warning("something done in a chat was dropped, since the chat has moved")
+                return _MOVED
             except Exception:
                 log.exception("something done in a chat could not be handled")
                 return _OUR_FAULT
