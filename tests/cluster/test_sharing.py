@@ -63,6 +63,7 @@ async def test_accounts_follow_processes_that_join_and_leave_and_each_mail_is_ha
 
 
 async def test_a_job_has_one_owner_and_does_not_run_again_for_having_moved(cluster, tmp_path):
+    (tmp_path / "notes").mkdir()
     cluster.first.configure(dossiers={"export_to": str(tmp_path / "notes")})
 
     async def last_runs():
