@@ -1,7 +1,10 @@
 """Every channel takes each decision, from an approver alone, and writes the outcome back."""
 
+import asyncio
+
 from mailhold.message.compose import Letter
 from mailhold.outbound.editing import Edit
+from mailhold.reviewer import Reviewer
 from tests.support.mails import mail
 from tests.support.waiting import eventually
 
@@ -152,3 +155,24 @@ async def test_an_account_has_its_own_room_and_approvers(home, chat):
         approved = await home.reaches(draft, "approved")
     assert approved.decided_by == chat.login(chat.stranger)
     assert [it.place for it in await chat.cards(draft)] == [chat.other_place]
+
+
+async def test_a_pause_that_is_under_way_when_its_chat_is_handed_over_still_counts(
+    home, chat, monkeypatch
+):
+    pause, has_begun, may_go_on = Reviewer.pause, asyncio.Event(), asyncio.Event()
+
+    async def slowly(*args):
+        has_begun.set()
+        await may_go_on.wait()
+        return await pause(*args)
+
+    monkeypatch.setattr(Reviewer, "pause", slowly)
+    async with chat.running() as task:
+        typing = asyncio.create_task(chat.command("pause"))
+        await eventually(has_begun.is_set)
+        task.cancel()
+        asyncio.get_running_loop().call_later(0.2, may_go_on.set)
+        await asyncio.wait([task])
+        typing.cancel()
+    assert (await home.reviewer.status()).paused_by == chat.login()

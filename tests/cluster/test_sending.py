@@ -157,6 +157,12 @@ async def test_mail_of_an_account_that_only_another_process_has_yet_does_not_lap
     assert [claim.draft.id for claim in sleeper.claim()] == [draft.id]
 
 
+async def test_but_it_does_if_no_courier_has_the_account(cluster, home):
+    draft = await home.approve(await home.hold())
+    async with cluster.service("approvals"), cluster.home(account={"name": "older"}).courier():
+        assert "no longer in the settings" in (await home.reaches(draft, "held")).reason
+
+
 async def test_a_program_in_live_mode_sends_for_itself_only_while_no_service_runs(
     cluster, home, smtp, monkeypatch
 ):

@@ -92,7 +92,7 @@ def grant(tx: Tx, settings: Settings, carrier: str | None = None) -> list[Claim]
 def _accounts_of_others(tx: Tx, settings: Settings, accounts: set[str]) -> set[str]:
     """Settings reach the processes one by one, and a new account's mail must not lapse for that."""
     foreign = accounts - {account.name for account in settings.accounts}
-    return foreign & processes.known_accounts(tx) if foreign else foreign
+    return foreign & processes.couriers_accounts(tx) if foreign else foreign
 
 
 def in_flight(tx: Tx) -> list[InFlight]:

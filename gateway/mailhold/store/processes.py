@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import ColumnElement, delete, insert, select, text, update
 
 from mailhold import clock
+from mailhold.cluster.roles import Role
 from mailhold.errors import NotFound, Refused
 from mailhold.outbound.states import State
 from mailhold.store import audit
@@ -103,9 +104,10 @@ def offers(tx: Tx, *, is_settled: bool) -> dict[str, list[str]]:
     return {row.id: row.offers for row in tx.execute(query)}
 
 
-def known_accounts(tx: Tx) -> set[str]:
-    """In the settings of any process that has not left."""
-    return {name for names in tx.scalars(select(processes.c.accounts)) for name in names}
+def couriers_accounts(tx: Tx) -> set[str]:
+    """In the settings of any process that sends, and has not left."""
+    rows = tx.execute(select(processes.c.roles, processes.c.accounts))
+    return {name for roles, names in rows if not roles or Role.COURIER in roles for name in names}
 
 
 def withdraw_offers(tx: Tx, process_id: str) -> None:

@@ -17,6 +17,8 @@ from mailhold.approvals.chat.siren import Siren
 from mailhold.errors import MailholdError
 from mailhold.reviewer import Reviewer
 
+_GRACE_SECONDS = 3
+
 
 async def run(
     reviewer: Reviewer, name: str, pace: Pace | None = None, siren: Siren | None = None
@@ -65,6 +67,11 @@ async def _serve(
         try:
             await asyncio.wait(parts, return_when=asyncio.FIRST_COMPLETED)
         finally:
-            await tasks.cancel([*parts, *reception.under_way])
+            try:
+                # An undo or a pause must not vanish because the chat moves to another process.
+                if reception.under_way:
+                    await asyncio.wait(reception.under_way, timeout=_GRACE_SECONDS)
+            finally:
+                await tasks.cancel([*parts, *reception.under_way])
             errors = [part.exception() for part in parts if part.done() and not part.cancelled()]
         raise next(filter(None, errors))
