@@ -198,6 +198,7 @@ async def test_an_older_match_counts_where_the_newest_is_noise(home):
     assert (await read(home, "uncategorized")).agenda.owed == []
 
 
+@pytest.mark.on_sqlite
 async def test_no_query_walks_through_all_mail(home):
     earlier(home, sender=f"Jo Birch <{JO}>")
     await home.reviewer.dossiers.assign(earlier(home), "Kitchen", OWNER)
