@@ -74,6 +74,7 @@ async def test_a_server_that_takes_no_mail_is_told_of(home, look):
     assert await look(301) == ["Approved mail cannot leave"]
 
 
+@pytest.mark.on_sqlite
 async def test_a_disk_at_the_threshold_does_not_flap(look, disk):
     for mebibytes in (499, 510, 510, 499):
         disk.free = mebibytes * 2**20
@@ -83,6 +84,7 @@ async def test_a_disk_at_the_threshold_does_not_flap(look, disk):
     assert await look(61) == ["The disk is nearly full", "The disk has room again"]
 
 
+@pytest.mark.on_sqlite
 async def test_a_full_disk_is_told_with_no_write(home, any_chat, disk, monkeypatch, skip_ahead):
     def full(*_, **__):
         raise StoreError("database or disk is full")

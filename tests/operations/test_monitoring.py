@@ -83,7 +83,8 @@ async def test_the_metrics_follow_the_store(home, skip_ahead):
     }
     assert {name: now[name] for name in expected} == expected
     assert 3600 <= now["mailhold_oldest_held_seconds"] < 3700
-    assert now["mailhold_tasks"] > 1 and now["mailhold_disk_free_bytes"] > 0
+    assert now["mailhold_tasks"] > 1
+    assert (now.get("mailhold_disk_free_bytes", 0) > 0) == bool(home.store.path)
     if sys.platform == "linux":
         assert now["process_open_fds"] > 3 and now["process_resident_memory_bytes"] > 2**20
 

@@ -173,7 +173,8 @@ class DraftsLife(RuleBasedStateMachine):
                 it.state = "unknown" if it.has_left else "approved"
                 self.spent.append(claim)
             self.in_hand = {}
-        granted, _, _ = self.store.write_now(self.courier._plan, set(self.in_hand), clock.now())
+        tokens = {claim.token for claim in self.in_hand.values()}
+        granted, _, _ = self.store.write_now(self.courier._plan, tokens, clock.now())
         for claim in granted:
             it = self.drafts[claim.draft.id]
             assert (it.state, it.has_left, claim.raw) == ("approved", False, it.raw)

@@ -18,6 +18,7 @@ import yaml
 
 from mailhold import EmailAdapter, clock, holding
 from mailhold.agent import Agents, Grant
+from mailhold.cluster.duty import Kind, key_of
 from mailhold.cluster.member import Member
 from mailhold.cluster.roles import EVERY_ROLE
 from mailhold.config import load_settings
@@ -25,7 +26,7 @@ from mailhold.inbound.intake import Batch, Fetched, store_batch
 from mailhold.message.incoming import RawMail, read_mail
 from mailhold.outbound.courier import Courier
 from mailhold.reviewer import Person, Reviewer
-from mailhold.store import Store, agents, folders, locks, messages, processes
+from mailhold.store import Store, agents, folders, leases, locks, messages, processes
 from mailhold.store.locations import Flags
 from tests.support import postgres, tls
 from tests.support.tasks import running
@@ -193,6 +194,9 @@ class Home:
         with contextlib.closing(Store(self.settings.store)) as other:
             other.presence.arrive()
             other.write_now(Member(other.presence.id, self.settings, EVERY_ROLE).enrol)
+            keys = [key_of(Kind.ACCOUNT, account.name) for account in self.settings.accounts]
+            keys += [key_of(Kind.CHAT, name) for name in self.settings.approvals.chats]
+            other.write_now(leases.take, other.presence, [*map(other.presence.new_lease, keys)])
             yield
             other.write_now(processes.remove, other.presence.id)
 

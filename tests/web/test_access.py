@@ -116,7 +116,7 @@ async def test_a_link_survives_scanners_then_logs_in_once_and_is_never_logged(ho
         assert (await first.get("/")).status_code == 200
         assert (await second.post("/login", data={"token": token})).status_code == 401
         assert (await first.post("/login", data={"token": token})).status_code == 303
-    assert cookie.startswith(f"mailhold-{port_of(home)}=")
+    assert cookie.startswith(f"mailhold-{port_of(home)}=" if home.store.path else "mailhold-")
     assert {"HttpOnly", "SameSite=lax"} <= set(cookie.split("; "))
     ours = [record.getMessage() for record in caplog.records if record.name.startswith("uvicorn")]
     assert ours

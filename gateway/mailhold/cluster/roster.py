@@ -2,9 +2,11 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Collection, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NoReturn
+from functools import partial
+from typing import TYPE_CHECKING, Concatenate, NoReturn, ParamSpec, TypeVar
 
 import structlog
 
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
     from mailhold.store.postgres.presence import Presence
 
 log = structlog.get_logger()
+P = ParamSpec("P")
+T = TypeVar("T")
 
 LOOK_EVERY_SECONDS = 1.0
 # Cut off for this long, a process has lost its duties or is about to, and stops them.
@@ -60,6 +64,8 @@ class Roster:
         self._running: dict[str, tuple[Lease, asyncio.Task[NoReturn]]] = {}
         self._settled_outline: object = None
         self._has_share = False
+        # Its own, since a takeover must not queue behind a flood of this process's other work.
+        self._thread = ThreadPoolExecutor(1, "mailhold-roster")
 
     @property
     def is_ready(self) -> bool:
@@ -74,8 +80,21 @@ class Roster:
         finally:
             await tasks.cancel([keeping, following])
             with contextlib.suppress(StoreError):
-                await self._store.write(processes.withdraw_offers, self._member.id)
+                await self._write(processes.withdraw_offers, self._member.id)
+            self._thread.shutdown(wait=False)
             await self._stop(list(self._running))
+
+    async def _read(
+        self, query: Callable[Concatenate[Tx, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        work = self._thread.submit(partial(self._store.read_now, query, *args, **kwargs))
+        return await asyncio.wrap_future(work)
+
+    async def _write(
+        self, change: Callable[Concatenate[Tx, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        work = self._thread.submit(partial(self._store.write_now, change, *args, **kwargs))
+        return await asyncio.wrap_future(work)
 
     async def _keep(self) -> NoReturn:
         loop = asyncio.get_running_loop()
@@ -91,18 +110,18 @@ class Roster:
             await asyncio.sleep(LOOK_EVERY_SECONDS)
 
     async def _look(self) -> None:
-        view = await self._store.read(_view)
+        view = await self._read(_view)
         if all(process.id != self._member.id for process in view.everyone):
             log.warning("this process was given up for dead, and joins again")
-            await self._store.write(self._member.enrol)
+            await self._write(self._member.enrol)
         elif self._presence.is_settled and processes.needs_roll_call(view.everyone):
-            await self._store.write(processes.call_roll)
+            await self._write(processes.call_roll)
         if view.outline != self._settled_outline:
             self._settled_outline = view.outline if await self._rearrange() else None
 
     async def _rearrange(self) -> bool:
         """Take one step towards the plan. True if there was none to take, for anybody."""
-        holders, plan = await self._store.read(self._plan)
+        holders, plan = await self._read(self._plan)
         me = self._member.id
         await self._stop(
             [
@@ -113,7 +132,7 @@ class Roster:
         )
         wanted = [key for key, owner in plan.items() if owner == me and key not in self._running]
         if wanted:
-            await self._take(await self._store.read(leases.free, self._presence, wanted))
+            await self._take(await self._read(leases.free, self._presence, wanted))
         if all(key in self._running for key in wanted):
             self._has_share = True
         owners = {key: holders[key][0] for key in plan if key in holders}
@@ -129,7 +148,7 @@ class Roster:
             return
         asked = [self._presence.new_lease(key) for key in sorted(keys)]
         try:
-            for lease in await self._store.write(leases.take, self._presence, asked):
+            for lease in await self._write(leases.take, self._presence, asked):
                 self._running[lease.name] = (lease, asyncio.create_task(self._do(lease)))
         finally:
             for lease in asked:

@@ -12,6 +12,7 @@ import structlog
 from mailhold import clock, tasks
 from mailhold.cluster.member import Member
 from mailhold.config import Account, Settings
+from mailhold.errors import MailholdError
 from mailhold.outbound import copies, outcomes, relay
 from mailhold.outbound.policy import Policy
 from mailhold.outbound.states import State, Step
@@ -175,10 +176,12 @@ def _start(
 ) -> None:
     def done(task: asyncio.Task[None]) -> None:
         del running[key]
-        if not task.cancelled() and task.exception():
-            log.error("the courier failed at a task", task=name, exc_info=task.exception())
-        else:
+        if task.cancelled() or (error := task.exception()) is None:
             changed.set()
+        elif isinstance(error, MailholdError):
+            log.warning("the courier will try a task again", task=name, error=str(error))
+        else:
+            log.error("the courier failed at a task", task=name, exc_info=error)
 
     running[key] = asyncio.create_task(work)
     running[key].add_done_callback(done)
