@@ -122,10 +122,11 @@ def test_with_no_chat_it_says_how_to_add_one(cli, doctor, home):
 
 def test_a_running_service_that_is_in_trouble_or_posts_no_card_fails(cli, home, monkeypatch):
     monkeypatch.setattr(finding, "PATIENCE_SECONDS", 1)
-    with Telegram() as telegram, home.seemingly_served():
+    with Telegram() as telegram:
         home.configure(approvals={"telegram": telegram.settings()})
         asyncio.run(home.reviewer.report_channel("telegram", False, "It has a webhook."))
-        checks = cli("doctor", "--test-card", "--json", expect=1).json["checks"]
+        with home.seemingly_served():
+            checks = cli("doctor", "--test-card", "--json", expect=1).json["checks"]
     failed = {each["check"]: each["detail"] for each in checks if each["result"] == "failed"}
     assert "webhook" in failed["telegram service"] and "still owed" in failed["telegram card"]
 

@@ -134,7 +134,11 @@ async def test_connections_to_the_database_do_not_grow_with_mailboxes(office, do
         assert 0 < postgres.administer(query, [database])[0][0] <= 6
 
 
-async def test_a_glance_misses_no_change_on_the_server_or_in_the_store(archive, mailbox, glances):
+@pytest.mark.parametrize("many", [100, 0])
+async def test_a_glance_misses_no_change_on_the_server_or_in_the_store(
+    archive, mailbox, glances, monkeypatch, many
+):
+    monkeypatch.setattr(rounds, "MANY_MAILBOXES", many)
     home = archive.home
     home.configure(email={"poll_interval": 0.03})
     async with watching(home):
@@ -237,6 +241,21 @@ async def test_changes_that_concern_nobody_make_the_feed_and_upkeep_write_nothin
         counted.clear()
         await change_something(home, 3, lambda n: min(counted["of_upkeep"], counted["_look"]) >= n)
         assert counted["write"] == counted["_work"] == 0
+
+
+async def test_a_courier_writes_only_when_a_draft_can_move(home, smtp, count):
+    fault = smtp.stall("dot")
+    drafts = [await home.approve(await home.hold(f"Mail {n}")) for n in range(3)]
+    counted = count(home.store)
+    async with home.courier():
+        await eventually(lambda: fault.reached == 2)
+        for _ in range(3):
+            looks = counted["_plan_without_writing"]
+            home.store.changes.announce()
+            await eventually(lambda looks=looks: counted["_plan_without_writing"] > looks)
+        assert counted["_plan"] == 1
+        fault.release()
+        await home.reaches(drafts[2], "sent")
 
 
 async def test_a_change_between_a_waiters_read_and_its_wait_is_not_lost(home):

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import itertools
 from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -29,6 +30,7 @@ LOOK_EVERY_SECONDS = 1.0
 # Cut off for this long, a process has lost its duties or is about to, and stops them.
 _CUT_OFF_SECONDS = 3
 _STOPPING_SECONDS = 10
+_WHOLE_LOOK_EVERY = 10
 
 
 @contextlib.asynccontextmanager
@@ -63,6 +65,8 @@ class Roster:
         self._duties = {duty.key: duty for duty in duties}
         self._running: dict[str, tuple[Lease, asyncio.Task[NoReturn]]] = {}
         self._settled_outline: object = None
+        self._present: set[str] = set()
+        self._ticks = itertools.count()
         self._has_share = False
         # Its own, since a takeover must not queue behind a flood of this process's other work.
         self._thread = ThreadPoolExecutor(1, "mailhold-roster")
@@ -99,15 +103,25 @@ class Roster:
     async def _keep(self) -> NoReturn:
         loop = asyncio.get_running_loop()
         heard_at = loop.time()
-        while True:
-            try:
-                await self._look()
-                heard_at = loop.time()
-            except StoreError:
-                if self._presence.outage and loop.time() - heard_at > _CUT_OFF_SECONDS:
-                    self._has_share, self._settled_outline = False, None
-                    await self._stop(list(self._running))
-            await asyncio.sleep(LOOK_EVERY_SECONDS)
+        with self._store.changes.listen() as changed:
+            while True:
+                try:
+                    if changed.is_set() or not await self._is_as_it_was():
+                        changed.clear()
+                        await self._look()
+                    heard_at = loop.time()
+                except StoreError:
+                    self._settled_outline = None
+                    if self._presence.outage and loop.time() - heard_at > _CUT_OFF_SECONDS:
+                        self._has_share = False
+                        await self._stop(list(self._running))
+                await asyncio.sleep(LOOK_EVERY_SECONDS)
+
+    async def _is_as_it_was(self) -> bool:
+        """One statement, for a process that dies changes nothing in the store."""
+        before, self._present = self._present, await self._read(processes.present)
+        is_due = next(self._ticks) % _WHOLE_LOOK_EVERY == 0
+        return self._present == before and self._settled_outline is not None and not is_due
 
     async def _look(self) -> None:
         view = await self._read(_view)

@@ -170,14 +170,17 @@ class Connection(aioimaplib.IMAP4ClientProtocol):  # type: ignore[misc]
         self.fail("closed the connection" + self._greeting_hint())
 
     def data_received(self, data: bytes) -> None:
-        if self._timer and not self._idling:
-            self._expect_life()
+        timer = self._timer
         try:
             for response in self._reader.feed(data):
                 if self._failure is None:
                     self._dispatch(response)
         except LineTooLong:
             self.fail("sent an endless line")
+        # Only if the answer is not complete, since most come in one piece and timers are dear.
+        is_awaited = self._command or self._greeting is None
+        if timer and timer is self._timer and is_awaited and not self._idling:
+            self._expect_life()
         if self._awaiting_tls and self._reader.has_leftover:
             self._refuse_injection()
 
@@ -203,6 +206,7 @@ class Connection(aioimaplib.IMAP4ClientProtocol):  # type: ignore[misc]
             return
         self.state = aioimaplib.NONAUTH if response.kind == "OK" else aioimaplib.AUTH
         self._greeting = response
+        self._stop_timer()
         self._greeted.set()
 
     def _note(self, response: Response) -> None:
@@ -235,6 +239,7 @@ class Connection(aioimaplib.IMAP4ClientProtocol):  # type: ignore[misc]
             return
         self._responses.append(response)
         self._command, self._idling = None, False
+        self._stop_timer()
         self._awaiting_tls = command.name == "STARTTLS" and response.kind == "OK"
         self._response_done(f"{response.tag} {'OK' if response.kind == 'OK' else 'NO'}".encode())
 

@@ -13,6 +13,7 @@ from mailhold.store.overview import Overview
 
 # Looks are spread over the interval in this many groups. One by one they would cost more.
 _GROUPS = 15
+MANY_MAILBOXES = 100
 
 
 class Rounds:
@@ -26,6 +27,10 @@ class Rounds:
         self._overviews: dict[str, Overview] = {}
         self._read_at = 0.0
         self._reading = asyncio.Lock()
+
+    @property
+    def are_many(self) -> bool:
+        return len(self._leads) > MANY_MAILBOXES
 
     def forget(self, account: str) -> None:
         for kept in (self._leads, self._level_at):

@@ -27,8 +27,9 @@ _RELIST_AT_ONCE = timedelta(days=7)
 _DAY_SLACK = timedelta(days=2)
 # Without CONDSTORE every flag is compared, which a large folder gets less often.
 _FLAGS_PER_SECOND = 200
-# While nothing else changes, one look in this many asks which folders there are.
-_LIST_EVERY = 4
+# While nothing else changes, one look in this many asks which folders there are. Where many
+# mailboxes are watched, only that one goes beyond the inbox.
+_THOROUGH_EVERY = 4
 
 
 class Sync:
@@ -96,16 +97,18 @@ class Sync:
         if await self._store.read(folders.with_old_synced_at, [account]):
             await self._store.write(folders.note_synced, account)
 
-    async def finds_no_change(self, stored: Overview) -> bool:
+    async def finds_no_change(self, stored: Overview, *, is_one_of_many: bool) -> bool:
         """A glance that asks the store nothing. If it says so, the inbox is open and level."""
         if self.problems or stored.has_retries or stored.folders.keys() != self._followed.keys():
             return False
         self._glances += 1
-        is_time = self._glances % _LIST_EVERY == 0 or Role.SENT not in self._followed.values()
+        is_thorough = self._glances % _THOROUGH_EVERY == 0
+        only_inbox = is_one_of_many and not is_thorough
+        is_time = is_thorough or not (only_inbox or Role.SENT in self._followed.values())
         if is_time and await _followed(self._session, self._account) != self._followed:
             return False
         was_open, self._open = self._open, None
-        for name, role in self._followed.items():
+        for name, role in [(INBOX, Role.INBOX)] if only_inbox else self._followed.items():
             folder = stored.folders[name]
             ask = self._session.examine if name == INBOX else self._session.status
             try:

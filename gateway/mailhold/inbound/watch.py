@@ -130,7 +130,9 @@ class Watcher:
             return False
         name = self._account.name
         stored = await self._rounds.overview(name, self._interval(session))
-        if stored.up_as != self._how(session) or not await sync.finds_no_change(stored):
+        if stored.up_as != self._how(session):
+            return False
+        if not await sync.finds_no_change(stored, is_one_of_many=self._rounds.are_many):
             return False
         self._rounds.found_level(name)
         if any(folder.has_backlog for folder in stored.folders.values()):

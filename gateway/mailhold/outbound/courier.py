@@ -17,7 +17,7 @@ from mailhold.outbound import copies, outcomes, relay
 from mailhold.outbound.policy import Policy
 from mailhold.outbound.states import State, Step
 from mailhold.store import Store, Tx, claims, clock_changes, drafts, locks, processes
-from mailhold.store.claims import Claim
+from mailhold.store.claims import Claim, InFlight
 
 log = structlog.get_logger()
 
@@ -99,22 +99,31 @@ class Courier:
 
     async def _next(self, now: datetime) -> _Plan:
         """Reads first: most changes leave a courier nothing to do, and writes take turns."""
-        idle = await self._store.read(self._plan_if_idle, now)
-        return idle or await self._store.write(self._plan, set(self._sending), now)
+        in_hand = set(self._sending)
+        waiting = await self._store.read(self._plan_without_writing, in_hand, now)
+        return waiting or await self._store.write(self._plan, in_hand, now)
 
-    def _plan_if_idle(self, tx: Tx, now: datetime) -> _Plan | None:
-        if claims.has_work(tx):
+    def _plan_without_writing(
+        self, tx: Tx, in_hand: Collection[str], now: datetime
+    ) -> _Plan | None:
+        if claims.may_grant(tx, now) or ((expiry := self._next_expiry(tx)) and expiry <= now):
             return None
-        expiry = self._next_expiry(tx)
-        return None if expiry and expiry <= now else ([], set(), [expiry])
+        if not claims.has_work(tx):
+            return [], set(), [expiry]
+        if self._abandoned(tx, in_hand) or clock_changes.has_stale_waits(tx):
+            return None
+        return self._plan_with(tx, [], now)
 
     def _plan(self, tx: Tx, in_hand: Collection[str], now: datetime) -> _Plan:
-        is_waiting_for_others = self._settle_abandoned(tx, in_hand)
+        self._settle_abandoned(tx, in_hand)
         clock_changes.restart_waits(tx)
         granted = claims.grant(tx, self._settings, self._id)
         drafts.expire(tx, now - self._lifetime)
+        return self._plan_with(tx, granted, now)
+
+    def _plan_with(self, tx: Tx, granted: list[Claim], now: datetime) -> _Plan:
         times = [claims.next_due(tx, now), self._next_expiry(tx)]
-        if is_waiting_for_others:
+        if self._id and any(flight.carrier != self._id for flight in claims.in_flight(tx)):
             times.append(clock.after(_CHECK_ON_OTHERS_SECONDS))
         return granted, claims.accounts_owed_copies(tx, now), times
 
@@ -145,18 +154,23 @@ class Courier:
             error=draft.error,
         )
 
-    def _settle_abandoned(self, tx: Tx, in_hand: Collection[str]) -> bool:
-        """Settle what is `sending` in nobody's hands. True if other processes have some."""
-        presence, is_in_other_hands = self._store.presence, False
-        for flight in claims.in_flight(tx):
+    def _abandoned(self, tx: Tx, in_hand: Collection[str]) -> list[InFlight]:
+        """What is `sending` in nobody's hands."""
+        presence = self._store.presence
+
+        def is_carried(flight: InFlight) -> bool:
             if flight.carrier == self._id:
-                if flight.token not in in_hand:
-                    outcomes.abandon(tx, self._settings, flight)
-            elif presence and (not presence.is_settled or flight.carrier in processes.present(tx)):
-                is_in_other_hands = True
-            else:
-                outcomes.abandon(tx, self._settings, flight, may_wake=presence is not None)
-        return is_in_other_hands
+                return flight.token in in_hand
+            if presence is None:
+                return False
+            return not presence.is_settled or flight.carrier in processes.present(tx)
+
+        return [flight for flight in claims.in_flight(tx) if not is_carried(flight)]
+
+    def _settle_abandoned(self, tx: Tx, in_hand: Collection[str]) -> None:
+        for flight in self._abandoned(tx, in_hand):
+            may_wake = self._id is not None and flight.carrier != self._id
+            outcomes.abandon(tx, self._settings, flight, may_wake=may_wake)
 
     async def _wind_down(self) -> None:
         try:

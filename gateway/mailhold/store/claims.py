@@ -25,6 +25,23 @@ MOST_AT_ONCE = 2
 
 # One draft at a time, since locking a row counts as a change and wakes every process.
 _LOCK = select(drafts.c.id).where(drafts.c.id == bindparam("id")).with_for_update(skip_locked=True)
+_on_its_way = drafts.alias("on_its_way")
+_SENDING = _on_its_way.c.state == State.SENDING
+_NEXT_IN_LINE = (
+    select(drafts.c.id)
+    .where(
+        drafts.c.state == State.APPROVED,
+        drafts.c.release_at <= bindparam("now"),
+        drafts.c.thread_ref.not_in(select(_on_its_way.c.thread_ref).where(_SENDING)),
+        drafts.c.account.not_in(
+            select(_on_its_way.c.account)
+            .where(_SENDING)
+            .group_by(_on_its_way.c.account)
+            .having(func.count() >= MOST_AT_ONCE)
+        ),
+    )
+    .limit(1)
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,6 +104,11 @@ def grant(tx: Tx, settings: Settings, carrier: str | None = None) -> list[Claim]
         busy[account] += 1
         busy_threads.add(thread_ref)
     return granted
+
+
+def may_grant(tx: Tx, now: datetime) -> bool:
+    """False only if `grant` would change nothing."""
+    return tx.scalar(_NEXT_IN_LINE, {"now": now}) is not None and not facts.paused_by(tx)
 
 
 def _accounts_of_others(tx: Tx, settings: Settings, accounts: set[str]) -> set[str]:

@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from sqlalchemy import select, update
+from sqlalchemy import ColumnElement, Select, select, update
 
 from mailhold import clock
 from mailhold.outbound.states import State
@@ -16,17 +16,29 @@ _SLACK = timedelta(seconds=2)
 _LONGEST_COPY_WAIT = timedelta(minutes=11)
 
 
+def has_stale_waits(tx: Tx) -> bool:
+    now = clock.now()
+    copy = select(drafts.c.id).where(_is_copy_too_late(now)).limit(1)
+    return bool(tx.execute(_from_the_future(now).limit(1)).first() or tx.scalar(copy))
+
+
 def restart_waits(tx: Tx) -> None:
     """An undo window or a pause between tries starts again, as long as it was."""
     now = clock.now()
-    from_the_future = (
+    for draft_id, release_at, began_at in tx.execute(_from_the_future(now)).all():
+        due = now + (release_at - datetime.fromisoformat(began_at))
+        stored.note(tx, stored.get(tx, draft_id), "clock-set-back", "mailhold", release_at=due)
+    tx.execute(update(drafts).where(_is_copy_too_late(now)).values(copy_due_at=now))
+
+
+def _from_the_future(now: datetime) -> "Select[str, datetime, str]":
+    return (
         select(drafts.c.id, drafts.c.release_at, audit.c.at)
         .join(audit, audit.c.seq == drafts.c.revision)
         .where(drafts.c.state == State.APPROVED, drafts.c.release_at > now)
         .where(audit.c.at > (now + _SLACK).isoformat())
     )
-    for draft_id, release_at, began_at in tx.execute(from_the_future).all():
-        due = now + (release_at - datetime.fromisoformat(began_at))
-        stored.note(tx, stored.get(tx, draft_id), "clock-set-back", "mailhold", release_at=due)
-    too_late = drafts.c.copy_due_at > now + _LONGEST_COPY_WAIT
-    tx.execute(update(drafts).where(too_late).values(copy_due_at=now))
+
+
+def _is_copy_too_late(now: datetime) -> ColumnElement[bool]:
+    return drafts.c.copy_due_at > now + _LONGEST_COPY_WAIT
