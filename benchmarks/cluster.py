@@ -23,8 +23,8 @@ from mailhold.store.postgres.server import Server
 from tests.support.rig import free_port
 from tests.support.waiting import eventually, until
 
-# The default poll_interval, and a little.
-ROUND_SECONDS = 16
+# Until every folder has been looked at: four of the default poll_interval, and a little.
+ROUNDS_SECONDS = 64
 
 
 def row(label, text):
@@ -51,8 +51,7 @@ def _idle(company, options):
         row("until its history is stored", f"{time.monotonic() - began:.1f} s")
         home.store.close()
         del home.store
-        # Flags are compared once after a backfill, at the next look or the one after.
-        time.sleep(2 * ROUND_SECONDS if len(company.accounts) > 1 else ROUND_SECONDS)
+        _let_history_settle(company)
         before, cpu, megabytes, connections = meter.read(), cpu_seconds(pid), [], []
         began = time.monotonic()
         for second in range(options.seconds):
@@ -78,6 +77,12 @@ def _idle(company, options):
         seconds = [company.handled(home)[key] - at for key, at in sent_at.items()]
         show("arrival to handler", seconds)
         return statistics.median(seconds)
+
+
+def _let_history_settle(company):
+    """Flags are compared once after a backfill, at the next look at each folder."""
+    time.sleep(ROUNDS_SECONDS)
+    company.servers.meter.wait_for_no_writes()
 
 
 def agents(company, options):
@@ -211,7 +216,7 @@ def lock(company, options):
         for number in range(options.times):
             await action(number)
         # The next look at each mailbox finds its flags, and the copy in Sent.
-        await asyncio.sleep(ROUND_SECONDS)
+        await asyncio.sleep(ROUNDS_SECONDS)
         each = sum(held) / options.times
         row(
             label,
@@ -237,7 +242,7 @@ def lock(company, options):
 
         async with app.service(home.settings, handled.append):
             await asyncio.to_thread(company.wait_for_history, home)
-            await asyncio.sleep(ROUND_SECONDS)
+            await asyncio.to_thread(_let_history_settle, company)
             handled.clear()
             await turns("an arrival, until handled", arrive)
             await turns("a draft: held, approved and sent", send)
