@@ -271,7 +271,7 @@ async def test_a_draft_closes_nothing_until_it_has_left(home, smtp):
     assert await kinds(home) == []
 
 
-async def test_a_digest_that_we_mailed_asks_and_promises_nothing(home):
+async def test_a_digest_that_we_mailed_asks_and_promises_nothing(home, wall):
     home.configure(digest={"to": KIM}, loops={"waiting_hours": 0})
     Thread(home, "Tomorrow. I will send the plan. Are you in?").theirs()
     await round_of(home)
